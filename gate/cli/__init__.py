@@ -1,0 +1,1 @@
+"""The command line: read settings, call a flow, set the exit code."""

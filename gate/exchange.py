@@ -1,0 +1,96 @@
+"""What passes between the packages: a request, its reply, and the reply once graded."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+
+def digest(*parts: object) -> str:
+    """A short hash of JSON values that ignores the order of keys. Baselines store these."""
+    text = json.dumps(parts, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+@dataclass(frozen=True)
+class Request:
+    """One thing to ask a model. An embedding request has one message: the text to embed."""
+
+    provider: str
+    model: str
+    messages: tuple[Mapping[str, Any], ...]
+    temperature: float | None = None
+    """None means not sent."""
+    params: Mapping[str, Any] = field(default_factory=dict)
+    """Further fields of the body, `response_format`, `tools` and `seed` among them."""
+    kind: Literal["chat", "embedding"] = "chat"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        temperature = None if self.temperature is None else float(self.temperature)
+        # Models write a record's fields in the schema's order, so that order is part of the request.
+        shape = json.dumps(self.params.get("response_format"))
+        return digest(
+            self.kind, self.provider, self.model, self.messages, temperature, self.params, shape
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    arguments: str
+    """JSON as the model wrote it, which may be broken."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """One model reply. The model's own failures are replies; a failed call is not."""
+
+    text: str = ""
+    """The content as sent, inline reasoning blocks included."""
+    finish: str = "stop"
+    """The provider's finish reason, or one of ours: `invalid` for a generation that the provider
+    itself threw out, `rejected` for a request that only the head commit gets refused."""
+    refusal: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    model: str | None = None
+    """The model that the provider says it used."""
+    cached: bool = False
+    """The response showed signs of being a repeat from a cache."""
+    embedding: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """A graded reply."""
+
+    answer: str
+    """A label, `pass` or `fail`, or a parenthesised non-answer such as `(no label)`."""
+    right: bool | None
+    """None where only stability is judged."""
+    reply: Reply = Reply()
+    failures: tuple[str, ...] = ()
+    """The checks and fields that it broke, each named alike in every sample of the case."""
+    detail: str = ""
+    """Why it is wrong, in particular: the value found, the judge's reason."""
+    critical: bool = False
+    """It broke a check marked `critical`."""
+    shapes: tuple[str, ...] = ()
+    """Any of: fenced, malformed, truncated, refused, over-long, unexpected tool."""
+
+
+@dataclass
+class Usage:
+    """What the calls to one model came to."""
+
+    calls: int = 0
+    """Requests sent, retries included."""
+    replies: int = 0
+    input_tokens: int = 0
+    """All prompt tokens, the cached ones included."""
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    latencies: list[float] = field(default_factory=list)
+    """Seconds taken by each successful call."""

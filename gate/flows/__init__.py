@@ -1,0 +1,1 @@
+"""Check, refresh and run: the only place where the parts meet."""

@@ -1,0 +1,1 @@
+"""GitHub: events, the REST client, workflow commands."""

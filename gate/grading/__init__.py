@@ -1,0 +1,1 @@
+"""A reply becomes a graded sample."""

@@ -1,0 +1,1 @@
+"""A request becomes a reply: OpenAI-compatible, local or recorded."""

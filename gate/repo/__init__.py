@@ -1,0 +1,1 @@
+"""Git: the tree at a commit, merge bases, pushing baselines."""

@@ -1,0 +1,1 @@
+"""A result becomes markdown, terminal text, JSON, CSV, JUnit or HTML. No I/O."""

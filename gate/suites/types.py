@@ -1,0 +1,110 @@
+"""A loaded suite: checked, with its files read, its defaults filled in and its requests rendered."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from gate.exchange import Request, digest
+from gate.suites.grading import Grading
+
+
+class CaseClass(StrEnum):
+    QUALITY = "quality"
+    CONTRACT = "contract"
+    REGRESSION = "regression"
+    ROBUSTNESS = "robustness"
+    PLUMBING = "plumbing"
+
+    @property
+    def deterministic(self) -> bool:
+        """Whether the class runs at temperature 0 with a seed."""
+        return self in (CaseClass.CONTRACT, CaseClass.REGRESSION)
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """The drops that do not block, in absolute share."""
+
+    case: float = 0.20
+    suite: float = 0.03
+    stability: float = 0.20
+
+
+@dataclass(frozen=True)
+class CasesPassing:
+    share: float
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Floors:
+    accuracy: float | None = None
+    cases_passing: CasesPassing | None = None
+    never: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Prices:
+    """Per million tokens, in the currency named."""
+
+    input: float
+    output: float
+    cached_input: float | None = None
+    currency: str = "USD"
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    input: str
+    request: Request
+    grading: Grading
+    kind: CaseClass = CaseClass.QUALITY
+    runs: int = 40
+    """Samples in a baseline, as the class sets it."""
+    tolerance: Tolerance = Tolerance()
+    floors: Floors = Floors()
+    """The suite's and its own. Empty for a known failure; `never` omits what the case expects."""
+    known_failure: str | None = None
+    vars: Mapping[str, Any] = field(default_factory=dict)
+    history: tuple[Mapping[str, Any], ...] = ()
+    """Earlier turns of the conversation, sent before the input."""
+
+    @property
+    def content(self) -> str:
+        """A hash of what the case itself puts into a request."""
+        return digest(self.input, self.vars, self.history)
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes exactly when the request or the grading does."""
+        return f"{self.request.fingerprint}-{self.grading.fingerprint}"
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    path: str
+    provider: str
+    model: str
+    temperature: float | None
+    cases: tuple[Case, ...]
+    request_for: Callable[[Case], Request] = field(compare=False, repr=False)
+    """What this suite would send for any case, one from another commit too, under that case's
+    class. Raises InputError where the case lacks a variable that the prompt needs."""
+    runs: int = 40
+    tolerance: Tolerance = Tolerance()
+    floors: Floors = Floors()
+    prices: Prices | None = None
+    prompt_text: str = ""
+    """The unrendered messages and their includes, for showing a diff."""
+    prompt_files: tuple[str, ...] = ()
+    """The files that the messages come from, the main one first."""
+    case_files: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    """Every file read to load the suite, its own included."""
+    recording: str | None = None
+    """The file that its plumbing cases replay."""
+    warnings: tuple[str, ...] = ()
+    """Things worth saying that do not stop it loading, such as a floating model alias."""

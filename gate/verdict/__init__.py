@@ -1,0 +1,1 @@
+"""Tallies, baselines, statistics, what to sample next, the comparison. No I/O, no clock."""

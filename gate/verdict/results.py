@@ -1,0 +1,202 @@
+"""What a check found. The verdict is decided here, once; reports only show it.
+
+Every string in a result is plain text and may hold a user's or a model's words.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from gate.suites.types import CaseClass, Tolerance
+from gate.verdict.tally import Tally
+
+
+class Verdict(StrEnum):
+    """In rising order of precedence: a confirmed regression outranks an error elsewhere."""
+
+    SKIPPED = "skipped"
+    PASS = "pass"
+    INCONCLUSIVE = "inconclusive"
+    ERROR = "error"
+    REGRESSION = "regression"
+
+    @classmethod
+    def worst(cls, verdicts: Iterable["Verdict"]) -> "Verdict":
+        return max(verdicts, key=list(cls).index, default=cls.SKIPPED)
+
+
+class Status(StrEnum):
+    """Worst first."""
+
+    REGRESSED = "regressed"
+    WEAKENED = "weakened"
+    ERROR = "error"
+    INCONCLUSIVE = "inconclusive"
+    DRIFT = "drift"
+    CHANGED = "changed"
+    IMPROVED = "improved"
+    NEW = "new"
+    REMOVED = "removed"
+    UNCHANGED = "unchanged"
+
+    @property
+    def rank(self) -> int:
+        return list(Status).index(self)
+
+    @property
+    def blocks(self) -> bool:
+        return self in (Status.REGRESSED, Status.WEAKENED)
+
+
+class Cause(StrEnum):
+    """The rule behind a status."""
+
+    ACCURACY = "accuracy"
+    STABILITY = "stability"
+    FLOOR = "floor"
+    NEVER = "never"
+    """A sample gave a forbidden answer or broke a critical check."""
+    FAILED = "failed"
+    """A contract, regression or plumbing case failed."""
+    MEAN = "mean"
+    CASES_PASSING = "cases_passing"
+
+
+@dataclass(frozen=True)
+class Example:
+    """One reply, cut short, that stands for the samples like it."""
+
+    answer: str
+    text: str
+    right: bool | None
+    failures: tuple[str, ...] = ()
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    id: str
+    input: str
+    expected: str
+    status: Status
+    kind: CaseClass = CaseClass.QUALITY
+    acceptable: tuple[str, ...] = ()
+    cause: Cause | None = None
+    base: Tally | None = None
+    """The stored baseline or, where the control stood in for it, the control."""
+    head: Tally | None = None
+    """None where the case did not need to run, or could not."""
+    control: Tally | None = None
+    """The base commit's prompt, run now."""
+    examples: tuple[Example, ...] = ()
+    """Head's replies, wrong ones first."""
+    notes: tuple[str, ...] = ()
+    """Sentences on this case: the floor it missed, the error that stopped it."""
+    known_failure: str | None = None
+    is_new: bool = False
+    """The base commit has no such case, whatever its status."""
+
+
+@dataclass(frozen=True)
+class SuiteFinding:
+    """Something true of the suite as a whole: its mean fell, or too few cases pass."""
+
+    status: Status
+    cause: Cause
+    text: str
+
+
+@dataclass(frozen=True)
+class SuiteResult:
+    name: str
+    path: str
+    cases: tuple[CaseResult, ...] = ()
+    findings: tuple[SuiteFinding, ...] = ()
+    weakenings: tuple[str, ...] = ()
+    """What the change does to make the suite easier to pass."""
+    warnings: tuple[str, ...] = ()
+    """Worth reading now: losses piling up, a changed model, cached replies."""
+    notices: tuple[str, ...] = ()
+    """How the comparison was made: a stale baseline, a floating alias."""
+    changed: bool = True
+    """False where base and head have the same requests and grading."""
+    is_new: bool = False
+    is_removed: bool = False
+    provider: str = ""
+    model: str = ""
+    temperature: float | None = None
+    tolerance: Tolerance = field(default_factory=Tolerance)
+    detectable_drop: float | None = None
+    """The smallest drop in one case that the run would catch about nine times in ten."""
+    prompt_path: str = ""
+    prompt_diff: str = ""
+    head_key: str = ""
+    """A hash of head's side of the comparison. An acceptance holds while this does."""
+    key: str = ""
+    """A hash of both sides. A verdict can be reused while this holds."""
+    accepted: bool = False
+    acceptance_lapsed: bool = False
+    reused: bool = False
+    omitted: Mapping[Status, int] = field(default_factory=dict)
+    """Measured cases that a stored copy of this result left out, by status."""
+
+    @property
+    def statuses(self) -> set[Status]:
+        listed = {case.status for case in self.cases} | {item.status for item in self.findings}
+        return listed | set(self.omitted)
+
+    @property
+    def has_loss(self) -> bool:
+        return any(status.blocks for status in self.statuses)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.has_loss and not self.accepted:
+            return Verdict.REGRESSION
+        if Status.ERROR in self.statuses:
+            return Verdict.ERROR
+        if Status.INCONCLUSIVE in self.statuses and not self.accepted:
+            return Verdict.INCONCLUSIVE
+        measured = self.omitted or any(case.head for case in self.cases)
+        return Verdict.PASS if measured or self.weakenings else Verdict.SKIPPED
+
+
+@dataclass(frozen=True)
+class Spend:
+    """What a command's calls came to."""
+
+    calls: int = 0
+    samples: int = 0
+    resumed: int = 0
+    """Replies taken from an interrupted run, a shard or a recording instead of a call."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    median_latency: float | None = None
+    p95_latency: float | None = None
+    cost: Mapping[str, float] = field(default_factory=dict)
+    """By currency, for the models whose suites give prices."""
+    cost_is_partial: bool = False
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    suites: tuple[SuiteResult, ...] = ()
+    spend: Spend = field(default_factory=Spend)
+    base_commit: str = ""
+    notices: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+    """What stopped the whole check: a bad suite, an unreachable base commit."""
+
+    @property
+    def verdict(self) -> Verdict:
+        own = Verdict.ERROR if self.errors else Verdict.SKIPPED
+        return Verdict.worst([own, *(suite.verdict for suite in self.suites)])
+
+    def exit_code(self, fail_on: str = "regression", on_outage: str = "fail") -> int:
+        verdicts = {self.verdict, *(suite.verdict for suite in self.suites)}
+        if Verdict.REGRESSION in verdicts and fail_on != "never":
+            return 1
+        unmeasured = self.errors or any(Status.ERROR in suite.statuses for suite in self.suites)
+        if unmeasured and on_outage != "warn":
+            return 3
+        return int(Verdict.INCONCLUSIVE in verdicts and fail_on == "inconclusive")

@@ -1,0 +1,57 @@
+"""Counts of what a case's samples came to."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from gate.exchange import Sample
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Holds at least one sample. Counts are ordered commonest first."""
+
+    answers: Mapping[str, int]
+    right: int | None
+    """None where only stability is judged."""
+    failures: Mapping[str, int] = field(default_factory=dict)
+    """Samples that broke each check or field."""
+    shapes: Mapping[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> "Tally":
+        judged = any(sample.right is not None for sample in samples)
+        return cls(
+            answers=_count(sample.answer for sample in samples),
+            right=sum(bool(sample.right) for sample in samples) if judged else None,
+            failures=_count(name for sample in samples for name in sample.failures),
+            shapes=_count(name for sample in samples for name in sample.shapes),
+        )
+
+    @property
+    def samples(self) -> int:
+        return sum(self.answers.values())
+
+    @property
+    def accuracy(self) -> float | None:
+        return None if self.right is None else self.right / self.samples
+
+    @property
+    def stability(self) -> float:
+        return max(self.answers.values()) / self.samples
+
+    @property
+    def distinct(self) -> int:
+        return len(self.answers)
+
+    @property
+    def stably_wrong(self) -> bool:
+        return self.distinct == 1 and self.right == 0
+
+
+def commonest_first(counts: Mapping[str, int]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def _count(names: Iterable[str]) -> dict[str, int]:
+    return commonest_first(Counter(names))
