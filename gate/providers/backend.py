@@ -1,0 +1,34 @@
+"""What every provider does: make one call."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from gate.exchange import Reply, Request
+
+
+@dataclass(frozen=True)
+class Completion:
+    """The outcome of one call: at least one reply, and at most as many as were asked for."""
+
+    replies: tuple[Reply, ...]
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Retryable(Exception):
+    """The call failed in a way that may pass."""
+
+    def __init__(self, reason: str, *, wait: float | None = None, limited: bool = False) -> None:
+        super().__init__(reason)
+        self.wait = wait
+        """Seconds, where the provider named a delay."""
+        self.limited = limited
+        """It was a rate limit rather than a fault."""
+
+
+class Backend(Protocol):
+    async def complete(self, request: Request, count: int) -> Completion:
+        """Make one call for `count` independent replies. Raises Retryable or a MeasureError."""
+
+    async def close(self) -> None: ...
