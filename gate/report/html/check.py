@@ -1,0 +1,98 @@
+"""The page for `check`: base beside head."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from gate.report import words
+from gate.report.html.bars import stacked_bars
+from gate.report.html.diff import diff_lines
+from gate.report.html.page import render
+from gate.report.html.views import STABLY_WRONG, Card, Charts, Mood, Tag, charts, tag_counts
+from gate.verdict.measurements import mean_accuracy, mean_stability
+from gate.verdict.results import CaseResult, CheckResult, Status, SuiteResult, Verdict
+
+_VERDICTS: dict[Verdict, tuple[str, Mood]] = {
+    Verdict.REGRESSION: ("Regression", "bad"),
+    Verdict.ERROR: ("Could not measure", "warn"),
+    Verdict.INCONCLUSIVE: ("Too close to call", "warn"),
+    Verdict.PASS: ("Passed", "good"),
+    Verdict.SKIPPED: ("Nothing to check", "quiet"),
+}
+_MOODS: dict[Status, Mood] = {
+    Status.REGRESSED: "bad",
+    Status.WEAKENED: "bad",
+    Status.ERROR: "warn",
+    Status.INCONCLUSIVE: "warn",
+    Status.DRIFT: "info",
+    Status.CHANGED: "info",
+    Status.IMPROVED: "good",
+    Status.NEW: "info",
+    Status.REMOVED: "quiet",
+    Status.UNCHANGED: "quiet",
+}
+_NOT_RUN = Tag("not run", "quiet")
+
+
+@dataclass(frozen=True)
+class _Section:
+    suite: SuiteResult
+    mood: Mood
+    means: list[tuple[str, float | None, float]]
+    cards: list[Card]
+    tags: Counter[Tag]
+    charts: Charts
+    diff: list[tuple[str, str]]
+
+
+def check_page(result: CheckResult) -> str:
+    title, mood = _VERDICTS[result.verdict]
+    suites = sorted(result.suites, key=lambda suite: -list(Verdict).index(suite.verdict))
+    sections = [_section(suite) for suite in suites]
+    return render(
+        "check.html", title=title, mood=mood, result=result, sections=sections, moods=_MOODS
+    )
+
+
+def _section(suite: SuiteResult) -> _Section:
+    cases = sorted(suite.cases, key=_worst_first)
+    cards = [_card(case) for case in cases]
+    return _Section(
+        suite=suite,
+        mood=_VERDICTS[suite.verdict][1],
+        means=[] if suite.omitted else _means(cases),
+        cards=cards,
+        tags=tag_counts(cards),
+        charts=charts(cards, [case.head for case in cases]),
+        diff=diff_lines(suite.prompt_diff),
+    )
+
+
+def _worst_first(case: CaseResult) -> tuple[int, bool, float, float]:
+    after = case.head.accuracy if case.head else None
+    before = case.base.accuracy if case.base else None
+    change = 0.0 if after is None or before is None or not case.status.blocks else after - before
+    return case.status.rank, case.head is None, change, 1.0 if after is None else after
+
+
+def _card(case: CaseResult) -> Card:
+    skipped = case.status is Status.UNCHANGED and case.head is None
+    tag = _NOT_RUN if skipped else Tag(case.status.value, _MOODS[case.status])
+    label = words.case_label(case)
+    control = None if case.control is case.base else case.control
+    arms = [("Base", case.base), ("Control", control), ("Head", case.head)]
+    return Card(
+        case=case,
+        label=f"{label}, not run" if skipped else label,
+        tags=(tag, STABLY_WRONG) if case.head and case.head.stably_wrong else (tag,),
+        bars=stacked_bars(arms, case.acceptable),
+        notes=case.notes,
+        replies=tuple(("", example) for example in case.examples),
+    )
+
+
+def _means(cases: list[CaseResult]) -> list[tuple[str, float | None, float]]:
+    """Base and head over the cases that have both, or else head alone."""
+    base = [case.base for case in cases if case.base and case.head]
+    head = [case.head for case in cases if case.head and (case.base or not base)]
+    means = (("accuracy", mean_accuracy), ("stability", mean_stability))
+    return [(name, mean(base), after) for name, mean in means if (after := mean(head)) is not None]

@@ -1,0 +1,57 @@
+"""Fills a template and seals the page: it loads nothing and runs only its own script."""
+
+import re
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gate.report import words
+from gate.report.html import scatter
+
+_PACKAGE = "gate.report.html"
+_STYLE_SHEETS = ("page.css", "cases.css", "charts.css")
+
+# Characters that cannot be encoded, that browsers drop, or that reorder the text around them.
+_UNSHOWABLE = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def render(template: str, **values: object) -> str:
+    page = _environment().get_template(template).render(values)
+    return _UNSHOWABLE.sub(lambda found: ascii(found[0])[1:-1], page)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(_PACKAGE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    # The policy forbids style attributes, so every width that a bar can need is a class.
+    widths = "".join(f".w{width}{{flex-grow:{width}}}" for width in range(1, 101))
+    style = "".join(map(_asset, _STYLE_SHEETS)) + widths
+    script = _asset("filter.js")
+    policy = (
+        f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    environment.globals.update(style=style, script=script, policy=policy, words=words, plot=scatter)
+    environment.filters.update(percent=words.percent, counted=words.count, shorten=words.shorten)
+    return environment
+
+
+def _asset(name: str) -> str:
+    return (files(_PACKAGE) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _source(text: str) -> str:
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
