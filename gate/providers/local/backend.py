@@ -1,0 +1,101 @@
+"""Answering a request with a model on this machine."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from threading import Event
+from typing import TYPE_CHECKING
+
+from gate.errors import InputError, Rejected
+from gate.exchange import Reply, Request
+from gate.providers.backend import Completion
+from gate.providers.local.conversation import Conversation, text_of
+from gate.providers.local.decoding import Decoding
+from gate.providers.local.records import write_records
+from gate.providers.local.schema import Field, read_fields
+from gate.providers.local.store import Store, check_name
+from gate.providers.local.worker import Worker
+
+if TYPE_CHECKING:
+    from gate.providers.local.embedder import Embedder
+    from gate.providers.local.t5 import T5
+
+MAX_BATCH = 20
+
+
+class LocalBackend:
+    """Loads each model when it is first asked for, and keeps it until `close`."""
+
+    def __init__(self, notify: Callable[[str], None]) -> None:
+        """`notify` is told of downloads, from the worker thread."""
+        self._store = Store(os.environ, notify)
+        self._worker = Worker()
+        self._writers: dict[str, T5] = {}
+        self._embedders: dict[str, Embedder] = {}
+
+    async def complete(self, request: Request, count: int) -> Completion:
+        # Whatever can be refused without the model is refused before it is downloaded.
+        check_name(request.model)
+        if request.kind == "embedding":
+            if request.params:
+                raise Rejected(
+                    f"Local embeddings take no parameters. Remove {', '.join(request.params)}."
+                )
+            text = text_of(request.messages[0])
+            return await self._worker.run(lambda _: self._embed(request.model, text))
+        decoding = Decoding.of(request)
+        fields = read_fields(request.params.get("response_format"))
+        if fields and decoding.stop:
+            raise Rejected("The local provider can't apply `stop` to a JSON record. Remove it.")
+        conversation = Conversation.of(request.messages)
+        count = min(count, MAX_BATCH)
+        return await self._worker.run(
+            partial(self._chat, request.model, conversation, fields, decoding, count)
+        )
+
+    async def close(self) -> None:
+        self._worker.close()
+        self._writers.clear()
+        self._embedders.clear()
+
+    def _chat(
+        self,
+        name: str,
+        conversation: Conversation,
+        fields: tuple[Field, ...],
+        decoding: Decoding,
+        count: int,
+        cancelled: Event,
+    ) -> Completion:
+        if name not in self._writers:
+            with _needing("local"):
+                from gate.providers.local.t5 import T5
+
+                self._writers[name] = T5.load(self._store, name)
+        model = self._writers[name]
+        rng = decoding.random()
+        if fields:
+            return write_records(model, conversation, fields, decoding, count, rng, cancelled)
+        return model.write(conversation.prompt(), decoding, count, rng, cancelled)
+
+    def _embed(self, name: str, text: str) -> Completion:
+        if name not in self._embedders:
+            with _needing("embeddings"):
+                from gate.providers.local.embedder import Embedder
+
+                self._embedders[name] = Embedder.load(self._store, name)
+        model = self._embedders[name]
+        vector, tokens = model.embed(text)
+        return Completion((Reply(model=model.label, embedding=vector),), input_tokens=tokens)
+
+
+@contextmanager
+def _needing(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"The local provider needs the `{extra}` extra ({error}). In a clone of Prompt Gate, "
+            f'run `pip install ".[{extra}]"`, or build the image with `--build-arg EXTRAS={extra}`.'
+        ) from None
