@@ -1,6 +1,5 @@
 """The page for `check`: base beside head."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 from gate.report import words
@@ -30,7 +29,9 @@ _MOODS: dict[Status, Mood] = {
     Status.REMOVED: "quiet",
     Status.UNCHANGED: "quiet",
 }
+_TAGS = {status: Tag(status.value, mood) for status, mood in _MOODS.items()}
 _NOT_RUN = Tag("not run", "quiet")
+_FILTERS = (*_TAGS.values(), _NOT_RUN, STABLY_WRONG)
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class _Section:
     mood: Mood
     means: list[tuple[str, float | None, float]]
     cards: list[Card]
-    tags: Counter[Tag]
+    tags: dict[Tag, int]
     charts: Charts
     diff: list[tuple[str, str]]
 
@@ -61,7 +62,7 @@ def _section(suite: SuiteResult) -> _Section:
         mood=_VERDICTS[suite.verdict][1],
         means=[] if suite.omitted else _means(cases),
         cards=cards,
-        tags=tag_counts(cards),
+        tags=tag_counts(cards, _FILTERS),
         charts=charts(cards, [case.head for case in cases]),
         diff=diff_lines(suite.prompt_diff),
     )
@@ -76,13 +77,12 @@ def _worst_first(case: CaseResult) -> tuple[int, bool, float, float]:
 
 def _card(case: CaseResult) -> Card:
     skipped = case.status is Status.UNCHANGED and case.head is None
-    tag = _NOT_RUN if skipped else Tag(case.status.value, _MOODS[case.status])
-    label = words.case_label(case)
+    tag = _NOT_RUN if skipped else _TAGS[case.status]
     control = None if case.control is case.base else case.control
     arms = [("Base", case.base), ("Control", control), ("Head", case.head)]
     return Card(
         case=case,
-        label=f"{label}, not run" if skipped else label,
+        label=_NOT_RUN.name if skipped else words.case_label(case),
         tags=(tag, STABLY_WRONG) if case.head and case.head.stably_wrong else (tag,),
         bars=stacked_bars(arms, case.acceptable),
         notes=case.notes,

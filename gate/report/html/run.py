@@ -1,6 +1,6 @@
 """The page for `run`: one bar for each temperature."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from gate.report.html.views import STABLY_WRONG, Card, Charts, Mood, Tag, charts
 from gate.verdict.measurements import Measurement, RunResult, SuiteRun
 
 _FAILED = Tag("failed", "bad")
-_ERROR = Tag("error", "warn")
+_ERROR = Tag("not measured", "warn")
 _ONLY_AT_ZERO = Tag("right only at temperature 0", "warn")
 _UNSTABLE = Tag("unstable", "warn")
 _FINE = Tag("fine", "good")
@@ -24,7 +24,7 @@ class _Section:
     runs: list[tuple[SuiteRun, Charts]]
     warnings: list[str]
     cards: list[Card]
-    tags: Counter[Tag]
+    tags: dict[Tag, int]
 
     @property
     def mood(self) -> Mood:
@@ -62,7 +62,7 @@ def _section(name: str, runs: Sequence[SuiteRun], only_at_zero: Collection[str])
         runs=[(run, _charts(run, cards)) for run in runs],
         warnings=list(dict.fromkeys(text for run in runs for text in run.warnings)),
         cards=cards,
-        tags=tag_counts(cards),
+        tags=tag_counts(cards, _WORST_FIRST),
     )
 
 
@@ -75,6 +75,8 @@ def _card(arms: Sequence[tuple[str, Measurement]], only_at_zero: bool) -> Card:
     found = {tag for _, case in arms for tag in _problems(case)}
     if only_at_zero:
         found.add(_ONLY_AT_ZERO)
+    if STABLY_WRONG in found:
+        found.discard(_UNSTABLE)
     tags = tuple(sorted(found, key=_WORST_FIRST.index)) or (_FINE,)
     first = arms[0][1]
     named = arms if len(arms) > 1 else [("", first)]

@@ -58,6 +58,6 @@ def charts(cards: Sequence[Card], tallies: Sequence[Tally | None]) -> Charts:
     return Charts(scatter(measured), confusion(expectations))
 
 
-def tag_counts(cards: Iterable[Card]) -> Counter[Tag]:
-    """In the order of the cards, which is worst first."""
-    return Counter(tag for card in cards for tag in card.tags)
+def tag_counts(cards: Iterable[Card], order: Iterable[Tag]) -> dict[Tag, int]:
+    counts = Counter(tag for card in cards for tag in card.tags)
+    return {tag: counts[tag] for tag in order if counts[tag]}
