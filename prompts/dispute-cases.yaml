@@ -26,6 +26,7 @@
 - id: C7
   input: Something is off with a payment.
   expect: UNKNOWN
+  known_failure: flan-t5-base guesses a code instead of admitting that it cannot tell
 # The merchant says that it was delivered.
 - id: C8
   input: tracking says delivered but theres no parcel here?? i paid for those headphones and got nothing

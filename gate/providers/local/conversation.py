@@ -13,9 +13,8 @@ _TURNS = {"user": "Input", "assistant": "Output"}
 class Conversation:
     """Instructions, then `Input:` and `Output:` lines: a layout that Flan was tuned on."""
 
-    text: str
-    bare: bool
-    """It is one message, which is then the whole instruction and needs no frame."""
+    lines: tuple[str, ...]
+    """One for each message. A lone message is the whole instruction, and gets no frame."""
 
     @classmethod
     def of(cls, messages: Sequence[Mapping[str, Any]]) -> Self:
@@ -30,15 +29,23 @@ class Conversation:
             text = text_of(message).strip()
             framed = role in _TURNS and len(messages) > 1
             lines.append(f"{_TURNS[role]}: {text}" if framed else text)
-        return cls("\n".join(lines), bare=len(messages) == 1)
+        return cls(tuple(lines))
 
     def prompt(self) -> str:
         """Asks for the next assistant turn."""
-        return self.text if self.bare else f"{self.text}\nOutput:"
+        return self.lines[0] if len(self.lines) == 1 else "\n".join((*self.lines, "Output:"))
+
+    def choosing(self, question: str, options: Sequence[str]) -> str:
+        """Asks for one of `options`, in a last instruction before the last turn."""
+        question = f"{question} OPTIONS: {', '.join(options)}"
+        if len(self.lines) == 1:
+            return f"{self.lines[0]}\n{question}"
+        return "\n".join((*self.lines[:-1], question, *self.lines[-1:], "Output:"))
 
     def asking(self, question: str) -> str:
-        """Asks for one fact about the last turn."""
-        return f"{self.text}\nQuestion: {question}\nOutput:"
+        """Asks for one fact. Unless the question stands at both ends, a small model ignores it
+        and answers the instructions."""
+        return "\n".join((f"{question}\nContext:", *self.lines, question))
 
 
 def text_of(message: Mapping[str, Any]) -> str:

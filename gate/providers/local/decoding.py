@@ -54,13 +54,13 @@ class Decoding:
         """The source of all chance in one call: the system's entropy, unless there is a seed."""
         return Random(None if self.seed is None else str(self.seed))  # As a number, -1 equals 1.
 
-    def draw(self, log_probs: Mapping[str, float], rng: Random) -> str:
+    def draw(self, logits: Mapping[str, float], rng: Random) -> str:
         """Sample one of these tokens, as if the model had no others."""
-        ranked = sorted(log_probs, key=log_probs.__getitem__, reverse=True)[: self.top_k or None]
+        ranked = sorted(logits, key=logits.__getitem__, reverse=True)[: self.top_k or None]
         if self.greedy:
             return ranked[0]
-        best = log_probs[ranked[0]]
-        weights = [math.exp((log_probs[token] - best) / self.temperature) for token in ranked]
+        best = logits[ranked[0]]
+        weights = [math.exp((logits[token] - best) / self.temperature) for token in ranked]
         nucleus = self.top_p * sum(weights)
         while len(weights) > 1 and sum(weights[:-1]) >= nucleus:
             weights.pop()

@@ -79,8 +79,7 @@ def _chosen(
 ) -> _Column:
     """Samples token by token, among only the tokens that lead to an allowed value."""
     spellings = tuple(map(_spelling, field.choices))
-    prompt = conversation.asking(f"{field.question} OPTIONS: {', '.join(spellings)}")
-    tree = model.choices(prompt, spellings, cancelled)
+    tree = model.choices(conversation.choosing(field.question, spellings), spellings, cancelled)
     paths = []
     for _ in range(count):
         path: tuple[str, ...] = ()

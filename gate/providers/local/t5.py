@@ -1,11 +1,15 @@
 """Running a T5 model under CTranslate2."""
 
+import time
+import weakref
 from dataclasses import dataclass
 from random import Random
 from threading import Event
 from typing import Any, Self
 
 import ctranslate2
+import numpy as np
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from gate.errors import Rejected
@@ -48,7 +52,7 @@ class ChoiceTree:
     """The ways to spell a fixed set of answers, token by token."""
 
     branches: dict[tuple[str, ...], dict[str, float]]
-    """After each start of an answer, the log probability of each token that continues one."""
+    """After each start of an answer, the model's logit for each token that continues one."""
     leaves: dict[tuple[str, ...], int]
     """Which answer each whole spelling is."""
     input_tokens: int
@@ -103,6 +107,12 @@ class T5:
             callback=halts,
             **self._sampling(decoding, count),
         )
+        # CTranslate2's thread lets go of the callback a moment after the call returns. If the
+        # model is closed or Python exits within that moment, the process aborts.
+        held, deadline = weakref.ref(halts), time.monotonic() + 1
+        del halts
+        while held() is not None and time.monotonic() < deadline:
+            time.sleep(0.001)
         stop_if(cancelled)
         # The call's own result is sorted by likelihood, which would bias the first samples.
         rows = [written[0]] * count if decoding.greedy else written
@@ -121,7 +131,6 @@ class T5:
         source = self._source(prompt)
         tree = ChoiceTree({}, {}, len(source))
         for index, answer in enumerate(answers):
-            stop_if(cancelled)
             path = (*self._tokens(answer), _END)
             if path in tree.leaves:
                 raise Rejected(
@@ -129,10 +138,34 @@ class T5:
                     "its vocabulary spells them alike. Rename one in the schema."
                 )
             tree.leaves[path] = index
-            (scored,) = self._translator.score_batch([source], [path[:-1]], max_input_length=0)
-            for depth, (token, log_prob) in enumerate(zip(path, scored.log_probs, strict=True)):
-                tree.branches.setdefault(path[:depth], {})[token] = log_prob
+            for depth, token in enumerate(path):
+                tree.branches.setdefault(path[:depth], {})[token] = 0.0
+
+        # Only forks need scores, and the way to a deep one passes the shallower ones.
+        forks = sorted((start for start, ways in tree.branches.items() if len(ways) > 1), key=len)
+        while forks:
+            stop_if(cancelled)
+            deepest = forks[-1]
+            for depth, logits in enumerate(self._logits(source, deepest)):
+                ways = tree.branches[deepest[:depth]]
+                for token in ways:
+                    ways[token] = float(logits[self._tokenizer.token_to_id(token)])
+            forks = [fork for fork in forks if fork != deepest[: len(fork)]]
         return tree
+
+    def _logits(self, source: list[str], start: tuple[str, ...]) -> list[NDArray[np.float32]]:
+        """The scores of the whole vocabulary before each token of `start`, and after the last."""
+        (result,) = self._translator.translate_batch(
+            [source],
+            [list(start)],
+            beam_size=1,
+            max_input_length=0,
+            min_decoding_length=0,
+            max_decoding_length=len(start) + 1,
+            return_logits_vocab=True,
+            return_end_token=True,
+        )
+        return [np.array(step).ravel() for step in result.logits[0]]
 
     def _sampling(self, decoding: Decoding, count: int) -> dict[str, float]:
         if decoding.greedy:
