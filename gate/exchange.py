@@ -30,7 +30,7 @@ class Request:
     @cached_property
     def fingerprint(self) -> str:
         temperature = None if self.temperature is None else float(self.temperature)
-        # Models write a record's fields in the schema's order, so that order is part of the request.
+        # Models write a record's fields in the schema's order, so that order counts.
         shape = json.dumps(self.params.get("response_format"))
         return digest(
             self.kind, self.provider, self.model, self.messages, temperature, self.params, shape

@@ -1,8 +1,9 @@
-"""A loaded suite: checked, with its files read, its defaults filled in and its requests rendered."""
+"""A loaded suite: checked, with its defaults filled in and its requests rendered."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 from gate.exchange import Request, digest
@@ -20,6 +21,11 @@ class CaseClass(StrEnum):
     def deterministic(self) -> bool:
         """Whether the class runs at temperature 0 with a seed."""
         return self in (CaseClass.CONTRACT, CaseClass.REGRESSION)
+
+    @property
+    def sampled(self) -> bool:
+        """Whether the class is about a rate, rather than passing or failing."""
+        return self in (CaseClass.QUALITY, CaseClass.ROBUSTNESS)
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,7 @@ class Case:
     history: tuple[Mapping[str, Any], ...] = ()
     """Earlier turns of the conversation, sent before the input."""
 
-    @property
+    @cached_property
     def content(self) -> str:
         """A hash of what the case itself puts into a request."""
         return digest(self.input, self.vars, self.history)

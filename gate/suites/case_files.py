@@ -1,0 +1,170 @@
+"""Gathering a suite's cases from its own list and its case files, under their proper keys."""
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from gate.errors import InputError
+from gate.suites.columns import Columns
+from gate.suites.documents import read_document
+from gate.suites.limits import MAX_CASES
+from gate.suites.problems import Place
+from gate.suites.sources import locate
+from gate.suites.spec import CaseSpec
+from gate.suites.tables import UNREADABLE_CELL, Grid, read_delimited, read_workbook
+from gate.suites.text import Files
+from gate.suites.values import Bare, Table, line_of
+
+_DOCUMENTS = ("yaml", "yml", "json", "jsonl", "ndjson")
+_STRUCTURED = ("vars", "history", "checks", "tolerance", "require")
+
+
+class Cell(Bare):
+    """A spreadsheet cell, which may list several labels."""
+
+    __slots__ = ()
+
+
+def gather_cases(
+    entries: Any, suite: Place, files: Files, columns: Columns, *, needs_expectation: bool
+) -> tuple[list[Place], list[str]]:
+    """Each case as a place holding its mapping, and the paths of the case files."""
+    places: list[Place] = []
+    paths = []
+    for index, entry in enumerate(entries if isinstance(entries, list) else [entries]):
+        if isinstance(entry, str):
+            paths.append(locate(entry, files)[0])
+            with suite.at("cases", *[index] * isinstance(entries, list)):
+                places += read_cases(entry, files, columns, needs_expectation=needs_expectation)
+        elif entry is not None:
+            line = line_of(suite.document, ("cases", index))
+            places.append(_from_record(Place(suite.file, entry, line), index, columns, strict=True))
+        if len(places) > MAX_CASES:
+            raise suite.error(f"has over {MAX_CASES:,} cases. Split the suite.", "cases")
+    if not places:
+        raise suite.error("has no cases. Add at least one.", "cases")
+    return places, paths
+
+
+def read_cases(
+    reference: str, files: Files, columns: Columns, *, needs_expectation: bool
+) -> list[Place]:
+    """With `needs_expectation`, an export in which no column is known to hold it is refused."""
+    path, sheet = locate(reference, files)
+    ending = path.rpartition(".")[2].lower()
+    if ending in _DOCUMENTS:
+        records = _records(read_document(files.text(path), path), path)
+        strict = ending in ("yaml", "yml")
+        places = [_from_record(r, i, columns, strict=strict) for i, r in enumerate(records)]
+        names, line = list(records[0].document) if records else [], None
+    else:
+        if ending in ("xlsx", "xlsm"):
+            grid = read_workbook(files.read(path), path, sheet, columns)
+        elif ending in ("csv", "tsv", "txt"):
+            grid = read_delimited(files.read(path), path, columns)
+        else:
+            raise InputError(f"{path} should be a YAML, JSON, JSONL, CSV, TSV or xlsx file.")
+        places = list(_from_grid(grid, path, columns))
+        names, line = grid.header, grid.header_line
+    unused = [name.strip() for name in names if name.strip() and not columns.role(name)]
+    expects = columns.expectation_is_settled or any("expect" in case.document for case in places)
+    if needs_expectation and unused and not expects:
+        raise InputError(
+            f"no column is known to hold the expected answer; the unused ones are "
+            f"{', '.join(unused[:10])}. Name it in the suite, as in "
+            f"`columns: {{expect: {unused[0]}}}`, or write null there to judge stability alone.",
+            file=path,
+            line=line,
+        )
+    return places
+
+
+def _records(document: Any, path: str) -> list[Place]:
+    if isinstance(document, dict):
+        lists = [
+            value
+            for value in document.values()
+            if isinstance(value, list) and all(isinstance(item, dict) for item in value)
+        ]
+        if "cases" in document or (len(lists) == 1 and "input" not in document):
+            document = document.get("cases", lists[0] if lists else None)
+    if document is not None and not isinstance(document, list):
+        raise InputError("should be a list of cases, each with an `input`.", file=path)
+    if len(document or ()) > MAX_CASES:
+        raise InputError(f"has over {MAX_CASES:,} cases. Split the suite.", file=path)
+    return [
+        Place(path, record, line_of(document, (index,)))
+        for index, record in enumerate(document or ())
+    ]
+
+
+def _from_record(place: Place, index: int, columns: Columns, *, strict: bool) -> Place:
+    """Exports carry fields that we have no use for; in YAML, which people write, they are slips."""
+    record = place.document
+    numbered = replace(place, label=f"case {index + 1}")
+    if not isinstance(record, dict):
+        raise numbered.error("should be a mapping with an `input`, and usually an `expect`.")
+    names = list(record)
+    with numbered.at():
+        roles = columns.assign(names)
+    case = Table()
+    for position, name in enumerate(names):
+        role = roles.get(position)
+        if role is None and (
+            strict or difflib.get_close_matches(name, CaseSpec.keys(), cutoff=0.8)
+        ):
+            case[name] = record[name]
+        elif role and record[name] not in (None, ""):
+            with numbered.at(name):
+                _put(case, role, record[name])
+        if line := line_of(record, (name,)):
+            case.lines[role if role in case else name] = line
+    case.lines = {key: line for key, line in case.lines.items() if key in case}
+    return _labelled(replace(numbered, document=case))
+
+
+def _from_grid(grid: Grid, path: str, columns: Columns) -> Iterator[Place]:
+    top = Place(path, line=grid.header_line)
+    with top.at():
+        roles = columns.assign(grid.header, complete=True)
+    roles = {position: role for position, role in roles.items() if role not in _STRUCTURED}
+    if not any(role == "input" or role.startswith("vars.") for role in roles.values()):
+        names = ", ".join(f'"{name.strip()[:40]}"' for name in grid.header[:10])
+        raise top.error(
+            f"no column is known to hold the input; this row reads {names}. Add a header row with "
+            "`input` and `expect`, or name the columns in the suite: `columns: {input: NAME}`."
+        )
+    needed = max((at for at, role in roles.items() if role in ("input", "expect")), default=0)
+    for line, cells in grid.rows:
+        place = Place(path, Table(), line, f"row {line}")
+        if len(cells) <= needed or any(cell.strip() for cell in cells[len(grid.header) :]):
+            raise place.error(
+                f"has {len(cells)} cells where the header has {len(grid.header)}. Quote text that "
+                "holds the separator or a line break, and remove rows that are not cases."
+            )
+        for position, role in roles.items():
+            text = cells[position].strip() if position < len(cells) else ""
+            if text.startswith(UNREADABLE_CELL):
+                name = grid.header[position]
+                raise place.error(f'"{name}" holds {text[1:]}. Paste the value in as text.')
+            if text or role.startswith("vars."):
+                with place.at():
+                    _put(place.document, role, Cell(text))
+        yield _labelled(place)
+
+
+def _put(case: Table, role: str, value: Any) -> None:
+    key, _, inner = role.partition(".")
+    if not inner and key not in case:
+        case[key] = value.copy() if type(value) is dict else value
+        return
+    addition = {inner: value} if inner else value
+    if not isinstance(case.get(key, {}), dict) or not isinstance(addition, dict):
+        raise InputError(f"gives `{key}` both whole and by field. Use one form.")
+    case[key] = {**case.get(key, {}), **addition}
+
+
+def _labelled(place: Place) -> Place:
+    name = place.document.get("id")
+    return replace(place, label=f"case {name.strip()[:60]}") if isinstance(name, str) else place

@@ -1,0 +1,77 @@
+"""Recognising which column, or key, of a case file holds what."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from gate.errors import InputError
+from gate.suites.problems import suggest
+from gate.suites.spec import CaseSpec, ColumnsSpec
+from gate.suites.wording import folded
+
+_SYNONYMS = {
+    "id": "case case_id test_id ref reference key",
+    "input": "text complaint complaint_text message customer_message user_message user_input "
+    "input_text query question utterance sentence ticket prompt",
+    "expect": "expected label expected_label expected_answer expected_output expected_code "
+    "reason_code answer category intent gold gold_label ground_truth target output",
+    "note": "notes comment comments",
+}
+
+
+def column_key(name: str) -> str:
+    """Equal for `Expected label`, `expectedLabel` and ` EXPECTED_LABEL`."""
+    return re.sub(r"[\W_]+", "", folded(name))
+
+
+_OWN = {column_key(key): key for key in CaseSpec.keys()}  # noqa: SIM118
+_OTHERS = {column_key(name): key for key, names in _SYNONYMS.items() for name in names.split()}
+
+
+class Columns:
+    def __init__(self, spec: ColumnsSpec | None, variables: Collection[str]) -> None:
+        """`variables` are the prompt's placeholders, which columns of the same name fill."""
+        self._chosen = spec.model_dump(by_alias=True, exclude_unset=True) if spec else {}
+        self._by_choice = {column_key(name): key for key, name in self._chosen.items() if name}
+        self._variables = {column_key(name): name for name in variables if name != "input"}
+
+    @property
+    def expectation_is_settled(self) -> bool:
+        return "expect" in self._chosen
+
+    def role(self, name: str) -> str | None:
+        """A case's key, `vars.NAME`, `expect.PATH`, or None for a column that is not used."""
+        key = column_key(name)
+        prefix, dot, rest = name.strip().partition(".")
+        if key in self._by_choice:
+            return self._by_choice[key]
+        if dot and rest and (group := _OWN.get(prefix.lower(), _OTHERS.get(prefix.lower()))):
+            return f"{group}.{rest}" if group in ("expect", "vars") else None
+        if key in self._variables and key not in _OWN:
+            return f"vars.{self._variables[key]}"
+        role = _OWN.get(key) or _OTHERS.get(key)
+        return None if role in self._chosen else role
+
+    def assign(self, names: Sequence[str], *, complete: bool = False) -> dict[int, str]:
+        """Roles by position. With `complete`, every column that the suite names must be there."""
+        claims: dict[str, list[int]] = {}
+        for position, name in enumerate(names):
+            if role := self.role(name):
+                claims.setdefault(role, []).append(position)
+        for key, name in self._chosen.items():
+            if complete and name and key not in claims:
+                raise InputError(
+                    f'has no column "{name}" for `columns.{key}`. {suggest(name, names)}'
+                )
+        return {self._choose(role, found, names): role for role, found in claims.items()}
+
+    def _choose(self, role: str, positions: list[int], names: Sequence[str]) -> int:
+        exact = [position for position in positions if column_key(names[position]) == role]
+        if len(exact or positions) == 1 or role == "note":
+            return (exact or positions)[0]
+        first, second = (names[position].strip() for position in (exact or positions)[:2])
+        if column_key(first) == column_key(second):
+            raise InputError(f'has "{first}" twice. Rename or remove one.')
+        raise InputError(
+            f'either "{first}" or "{second}" could be the `{role}`. '
+            f"Say which in the suite, as in `columns: {{{role}: {first}}}`."
+        )

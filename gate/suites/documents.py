@@ -1,0 +1,98 @@
+"""Reading a YAML, JSON, JSON Lines or TOML file into values."""
+
+import json
+import re
+import tomllib
+from typing import Any
+
+from gate.errors import InputError
+from gate.suites.limits import MAX_CASES, MAX_NESTING, MAX_VALUES
+from gate.suites.values import Bare, Items
+from gate.suites.yaml_reader import read_yaml
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def read_document(text: str, path: str) -> Any:
+    """The format follows the file's ending; YAML where that says nothing."""
+    ending = path.rpartition(".")[2].lower()
+    if ending in ("jsonl", "ndjson"):
+        return _read_json_lines(text, path)
+    if ending == "json":
+        return _read_json(text, path)
+    if ending == "toml":
+        try:
+            return _bounded(tomllib.loads(text), path, None)
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise InputError(f"is not valid TOML: {error}. Correct it.", file=path) from None
+    return read_yaml(text, path)
+
+
+def _read_json_lines(text: str, path: str) -> Items:
+    records = Items()
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            if len(records) == MAX_CASES:
+                raise InputError(f"has over {MAX_CASES:,} records. Split the suite.", file=path)
+            records.lines[len(records)] = number
+            records.append(_read_json(line.lstrip("\ufeff"), path, number))
+    return records
+
+
+def _read_json(text: str, path: str, line: int | None = None) -> Any:
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        record: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in record:
+                problem = f'repeats the key "{key}" in one object. Keep one of them.'
+                raise InputError(problem, file=path, line=line)
+            record[key] = value
+        return record
+
+    try:
+        value = json.loads(
+            text, object_pairs_hook=unique, parse_int=Bare, parse_float=Bare, parse_constant=_absent
+        )
+    except json.JSONDecodeError as error:
+        if line:
+            remedy = "Each line must be one whole JSON object; name a JSON array's file .json."
+        elif error.msg == "Extra data":
+            remedy = "If it holds one object per line, name it .jsonl."
+        else:
+            remedy = "JSON needs double quotes and allows no comments or trailing commas."
+        problem = f"is not valid JSON at column {error.colno} ({error.msg}). {remedy}"
+        raise InputError(problem, file=path, line=line or error.lineno) from None
+    except RecursionError:
+        raise _too_deep(path, line) from None
+    return _bounded(value, path, line)
+
+
+def _absent(_: str) -> None:
+    """NaN is how pandas writes an empty cell."""
+
+
+def _bounded(document: Any, path: str, line: int | None) -> Any:
+    level, values = [document], 0
+    for _ in range(MAX_NESTING + 1):
+        values += len(level)
+        if values > MAX_VALUES:
+            raise InputError(f"has over {MAX_VALUES:,} values. Split it.", file=path, line=line)
+        below: list[Any] = []
+        for value in level:
+            if isinstance(value, dict):
+                below += [*value, *value.values()]
+            elif isinstance(value, list):
+                below += value
+            elif isinstance(value, str) and _SURROGATE.search(value):
+                problem = f"has half of a surrogate pair in {value[:40]!a}. Remove that escape."
+                raise InputError(problem, file=path, line=line)
+        if not below:
+            return document
+        level = below
+    raise _too_deep(path, line)
+
+
+def _too_deep(path: str, line: int | None) -> InputError:
+    return InputError(
+        f"nests more than {MAX_NESTING} levels deep. Flatten it.", file=path, line=line
+    )

@@ -1,0 +1,67 @@
+"""Finding a prompt where the application keeps it: a file, or `FILE::NAME` for a part of one."""
+
+from typing import Any
+
+from gate.errors import InputError
+from gate.suites.documents import read_document
+from gate.suites.problems import suggest
+from gate.suites.python_constants import Computed, read_constants
+from gate.suites.text import Files
+from gate.suites.values import typed
+
+_DOCUMENTS = (".yaml", ".yml", ".json", ".toml")
+
+
+def locate(reference: str, files: Files) -> tuple[str, str]:
+    """The file's path from the root, and the name inside it, if any."""
+    name, _, key = reference.partition("::")
+    return files.locate(name), key.strip()
+
+
+def read_prompt(reference: str, files: Files) -> str:
+    path, key = locate(reference, files)
+    if not key:
+        if path.endswith(".py"):
+            raise InputError(
+                f"{path} is code. Name the constant, as in {reference}::SYSTEM_PROMPT."
+            )
+        return files.text(path)
+    value = _read_part(path, key, files)
+    if not isinstance(value, str):
+        inside = f" {suggest('', (f'{key}.{k}' for k in value))}" if isinstance(value, dict) else ""
+        raise InputError(f"{path}::{key} is not text. Name a string.{inside}")
+    return str(value)
+
+
+def read_data(value: Any, files: Files) -> Any:
+    """A schema or a list of tools, given in place or as a reference to a file."""
+    return typed(
+        _read_part(*locate(value, files), files, data=True) if isinstance(value, str) else value
+    )
+
+
+def _read_part(path: str, key: str, files: Files, *, data: bool = False) -> Any:
+    if path.endswith(".py") and not data:
+        value = read_constants(files.text(path), path)
+    elif path.lower().endswith(_DOCUMENTS):
+        value = read_document(files.text(path), path)
+    else:
+        kinds = "YAML, JSON or TOML" if data else "Python, YAML, JSON or TOML"
+        raise InputError(f"{path} should be a {kinds} file.")
+    rest = key
+    while rest and not isinstance(value, Computed):
+        if isinstance(value, list):
+            value = {str(index): item for index, item in enumerate(value)}
+        known = value if isinstance(value, dict) else {}
+        step, _, rest = (rest, "", "") if rest in known else rest.partition(".")
+        if step not in known:
+            raise InputError(f'{path} has no "{step}". {suggest(step, known)}'.strip())
+        value = known[step]
+    if isinstance(value, Computed):
+        raise InputError(
+            f"{key} is imported or computed when the file runs, and the file is never run. "
+            "Name a string constant, with placeholders for the parts that vary.",
+            file=path,
+            line=value.line,
+        )
+    return value

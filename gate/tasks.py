@@ -1,0 +1,26 @@
+"""Running coroutines side by side."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable
+from typing import TypeVar
+
+from gate.errors import MeasureError
+
+T = TypeVar("T")
+
+
+async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
+    """Every job's result, in order.
+
+    A MeasureError is raised only once the other jobs have ended, because their calls are already
+    paid for. Any other exception cancels them.
+    """
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        return await asyncio.gather(*tasks)
+    except BaseException as error:
+        if not isinstance(error, MeasureError):
+            for task in tasks:
+                task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        raise
