@@ -1,0 +1,150 @@
+"""Grading one reply."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gate.exchange import Reply, Sample
+from gate.grading.checks import run_check, schema_mismatch
+from gate.grading.fields import wrong_fields
+from gate.grading.labels import find_labels
+from gate.grading.opinions import Ask, check_judge, check_similar
+from gate.grading.replies import ABSENT, Record, look_up, read_record, show, visible_text
+from gate.suites.grading import Check, Grading, NonAnswer, Reading
+from gate.suites.types import Case
+from gate.suites.wording import folded
+
+_OPINIONS = ("similar", "judge")
+
+
+async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
+    """Raises MeasureError where a judge or an embedding is needed and cannot be had."""
+    grading, reading = case.grading, case.grading.reading
+    text = visible_text(reply.text)
+    record = _record(grading, text)
+    shapes = _shapes(grading, reply, text, record)
+    usable = record.value if reading.allow_fences or not record.fenced else ABSENT
+
+    answer = _failure(grading, reply, shapes)
+    broken: dict[str, str] = {}
+    if answer is None:
+        answer, broken = _answer(grading, text, usable)
+    readable = not isinstance(answer, NonAnswer)
+    critical = False
+    for check in sorted(grading.checks, key=lambda check: check.kind in _OPINIONS):
+        # A broken reply can still say a forbidden thing, but it is not blamed for what it lacks.
+        if not readable and check.kind != "not_contains":
+            continue
+        if broken and check.kind in _OPINIONS and not check.critical:
+            continue  # It is wrong already, and an opinion costs a call.
+        if problem := await _run(check, case, text, usable, reply, ask):
+            broken[check.name] = problem
+            critical |= check.critical
+
+    expected = not grading.acceptable or answer in grading.acceptable
+    right = readable and expected and not broken and not (grading.strict_shape and shapes)
+    return Sample(
+        answer=str(answer or ("pass" if right else "fail")),
+        right=bool(right) if grading.judges_accuracy else None,
+        reply=reply,
+        failures=tuple(broken),
+        detail="; ".join(broken.values()) or reply.refusal or "",
+        critical=critical,
+        shapes=shapes,
+    )
+
+
+async def _run(
+    check: Check, case: Case, text: str, record: Any, reply: Reply, ask: Ask
+) -> str | None:
+    if check.kind == "similar":
+        return await check_similar(check.value, text, ask)
+    if check.kind == "judge":
+        return await check_judge(check.value, _material(case, text, reply), ask)
+    return run_check(check, text, record, reply)
+
+
+def _material(case: Case, text: str, reply: Reply) -> Mapping[str, Any]:
+    """What a judge sees. Never the prompt, so that it cannot tell head from control."""
+    context = {**case.vars, **({"earlier_turns": case.history} if case.history else {})}
+    calls = [{"name": call.name, "arguments": call.arguments} for call in reply.tool_calls]
+    return {"input": case.input, "context": context, "reply": text} | (
+        {"tool_calls": calls} if calls else {}
+    )
+
+
+def _needs_json(grading: Grading) -> bool:
+    return bool(grading.reading.field or grading.reading.schema is not None or grading.fields)
+
+
+def _reads_json(grading: Grading) -> bool:
+    return _needs_json(grading) or any(check.kind == "json_schema" for check in grading.checks)
+
+
+def _record(grading: Grading, text: str) -> Record:
+    return read_record(text) if _reads_json(grading) else Record(ABSENT, text.startswith("```"))
+
+
+def _shapes(grading: Grading, reply: Reply, text: str, record: Record) -> tuple[str, ...]:
+    tools = {check.value["name"] for check in grading.checks if check.kind == "calls_tool"}
+    limits = [check.value for check in grading.checks if check.kind == "max_words"]
+    refused = bool(reply.refusal) or reply.finish == "content_filter"
+    truncated = reply.finish == "length" and not grading.reading.allow_truncated
+    explained = refused or truncated or bool(reply.tool_calls) or reply.finish == "rejected"
+    unreadable = record.value is ABSENT if _reads_json(grading) else not text
+    found = {
+        "fenced": record.fenced,
+        "malformed": reply.finish == "invalid" or (unreadable and not explained),
+        "truncated": truncated,
+        "refused": refused,
+        "over-long": bool(limits) and len(text.split()) > min(limits),
+        "unexpected tool": any(call.name not in tools for call in reply.tool_calls),
+    }
+    return tuple(shape for shape, present in found.items() if present)
+
+
+def _failure(grading: Grading, reply: Reply, shapes: tuple[str, ...]) -> str | None:
+    """The non-answer for a reply that is wrong whatever it says."""
+    if reply.finish == "rejected":
+        return NonAnswer.REQUEST_REJECTED
+    if reply.finish == "invalid":
+        return NonAnswer.INVALID_OUTPUT
+    for shape in ("refused", "truncated"):
+        if shape in shapes:
+            return NonAnswer[shape.upper()]
+    # Where a tool check exists, it names the tool that was called instead.
+    if reply.tool_calls and not any(check.kind == "calls_tool" for check in grading.checks):
+        return NonAnswer.UNEXPECTED_TOOL
+    return None
+
+
+def _answer(grading: Grading, text: str, record: Any) -> tuple[str | None, dict[str, str]]:
+    """The answer, or None where it is pass or fail; and the fields that are wrong."""
+    reading = grading.reading
+    broken = {}
+    if _needs_json(grading):
+        if record is ABSENT:
+            return reading.fallback or NonAnswer.INVALID_JSON, dict.fromkeys(
+                grading.fields, "not JSON"
+            )
+        if reading.schema is not None and (mismatch := schema_mismatch(reading.schema, record)):
+            return NonAnswer.SCHEMA_MISMATCH, {"schema": mismatch}
+        wrong = wrong_fields(grading.fields, record)
+        broken = {f"field {path}": problem for path, problem in wrong.items()}
+    if not reading.gives_answer:
+        return None, broken
+    if reading.field:
+        value = look_up(record, reading.field)
+        text = "" if value in (None, ABSENT) else value if isinstance(value, str) else show(value)
+    return _label(text, reading, grading.acceptable), broken
+
+
+def _label(text: str, reading: Reading, acceptable: tuple[str, ...]) -> str:
+    if not reading.labels:  # The field's own value is the answer.
+        spelled = {folded(answer): answer for answer in acceptable}
+        return (
+            spelled.get(folded(text)) or folded(text)[:80] or reading.fallback or NonAnswer.NO_LABEL
+        )
+    found = find_labels(text, reading.labels)
+    if len(set(found)) == 1 or (found and reading.pick):
+        return found[-1 if reading.pick == "last" else 0]
+    return reading.fallback or (NonAnswer.SEVERAL_LABELS if found else NonAnswer.NO_LABEL)
