@@ -1,0 +1,86 @@
+"""Where a provider is and how to get in. Only the environment decides this, never a suite."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from gate.errors import InputError, NoAccess
+
+LOCAL = "local"
+DEFAULT_BATCH = 20
+
+ADDRESSES = {
+    "anthropic": "https://api.anthropic.com/v1",
+    "gemini": "https://generativelanguage.googleapis.com/v1beta/openai",
+    "groq": "https://api.groq.com/openai/v1",
+    "llamacpp": "http://localhost:8080/v1",
+    "ollama": "http://localhost:11434/v1",
+    "openai": "https://api.openai.com/v1",
+    "openrouter": "https://openrouter.ai/api/v1",
+    "vllm": "http://localhost:8000/v1",
+}
+KEYLESS = ("llamacpp", "ollama", "vllm")
+_ONE_REPLY_A_CALL = ("anthropic", "groq", "ollama", "openrouter")
+_IGNORED_PARAMS = {
+    "anthropic": ("response_format", "seed", "logprobs"),
+    "ollama": ("max_completion_tokens",),
+}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: str
+    address: str
+    key: str = field(repr=False)
+
+
+def variable(provider: str, suffix: str) -> str:
+    return f"{provider.upper().replace('-', '_')}_{suffix}"
+
+
+def find_endpoint(provider: str, env: Mapping[str, str]) -> Endpoint:
+    key_name, address_name = variable(provider, "API_KEY"), variable(provider, "BASE_URL")
+    address = env.get(address_name, "").strip() or ADDRESSES.get(provider)
+    key = env.get(key_name, "").strip()
+    if not address:
+        raise NoAccess(
+            f'The provider "{provider}" has no built-in address. Set {address_name} to its '
+            f"OpenAI-compatible endpoint, or use one of: {', '.join([*ADDRESSES, LOCAL])}."
+        )
+    if not _is_address(address):
+        raise InputError(f"{address_name} should be an address such as https://example.com/v1.")
+    if not key and provider not in KEYLESS:
+        raise NoAccess(
+            f"{key_name} is not set, so nothing was evaluated. Set it to the provider's key "
+            "(any text will do for a server that needs none)."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise NoAccess(
+            f"{key_name} holds a line break or a character that no key has. Copy it again."
+        )
+    return Endpoint(provider, address, key)
+
+
+def batch_limit(provider: str, env: Mapping[str, str]) -> int:
+    """The most replies to ask for in one call, until the endpoint shows that it gives fewer."""
+    name = variable(provider, "MAX_N")
+    if not (value := env.get(name, "").strip()):
+        return 1 if provider in _ONE_REPLY_A_CALL else DEFAULT_BATCH
+    if not value.isdecimal() or not 1 <= int(value) <= 128:
+        raise InputError(f"{name} should be a whole number from 1 to 128.")
+    return int(value)
+
+
+def ignored_params(provider: str, params: Mapping[str, object]) -> list[str]:
+    """Those that the provider is known to accept and then disregard."""
+    return [name for name in _IGNORED_PARAMS.get(provider, ()) if name in params]
+
+
+def _is_address(address: str) -> bool:
+    try:
+        parts = urlsplit(address)
+        known_port = parts.port is None or parts.port > 0
+    except ValueError:
+        return False
+    plain = address.isprintable() and " " not in address
+    return parts.scheme in ("http", "https") and bool(parts.hostname) and known_port and plain
