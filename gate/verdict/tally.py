@@ -41,6 +41,10 @@ class Tally:
         return max(self.answers.values()) / self.samples
 
     @property
+    def usual(self) -> str:
+        return max(self.answers, key=self.answers.__getitem__)
+
+    @property
     def distinct(self) -> int:
         return len(self.answers)
 

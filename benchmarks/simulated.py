@@ -1,0 +1,83 @@
+"""A simulated pull request, decided by the product's own planning, sampling and verdict code."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from gate.exchange import Request, Sample
+from gate.suites.grading import Grading, Reading
+from gate.suites.types import Case, Floors, Suite
+from gate.verdict.baseline import Baseline
+from gate.verdict.conclude import conclude
+from gate.verdict.decide import decide
+from gate.verdict.plan import Subject, plan_suite
+from gate.verdict.renewal import renew
+from gate.verdict.results import CheckResult
+from gate.verdict.simulation import Chances, SimulatedSource
+
+Behaviour = float | Mapping[str, float]
+"""A case's accuracy, with every mistake the same answer; or each answer's chance. A is right."""
+
+REFERENCE = [1, 1, 1, 1, 0.99, 0.97, 0.9, 0.7, 0.5, 0.02]
+
+
+@dataclass(frozen=True)
+class Truth:
+    """How one suite really behaves."""
+
+    base: Sequence[Behaviour]
+    head: Sequence[Behaviour]
+    recorded: Sequence[Behaviour] | None = None
+    """When the baseline was taken, if that was different."""
+    labelled: bool = True
+    has_baseline: bool = True
+    floors: Floors = field(default_factory=Floors)
+
+
+def chances(behaviour: Behaviour, labelled: bool = True) -> Chances:
+    answers = behaviour if isinstance(behaviour, Mapping) else {"A": behaviour, "B": 1 - behaviour}
+    return {Sample(a, a == "A" if labelled else None): share for a, share in answers.items()}
+
+
+async def simulate(truths: Sequence[Truth], rng: random.Random) -> tuple[CheckResult, int]:
+    """The result of one check against fresh baselines, and the samples it drew in both arms."""
+    plans = []
+    for number, truth in enumerate(truths):
+        base, head = (
+            _suite(str(number), prompt, len(truth.base), truth.labelled, truth.floors)
+            for prompt in ("base", "head")
+        )
+        plans.append(plan_suite(base, head, _baseline(base, truth, rng)))
+
+    def behave(subject: Subject, case: Case) -> Chances:
+        truth = truths[int(subject.suite)]
+        behaviours = truth.head if case is subject.head else truth.base
+        return chances(behaviours[int(case.id)], truth.labelled)
+
+    source = SimulatedSource(behave, rng)
+    evidence = await decide(plans, source)
+    return CheckResult(tuple(conclude(plan, evidence) for plan in plans)), source.samples
+
+
+def _baseline(suite: Suite, truth: Truth, rng: random.Random) -> Baseline:
+    if not truth.has_baseline:
+        return Baseline()
+    samples = {}
+    for case, behaviour in zip(suite.cases, truth.recorded or truth.base, strict=True):
+        odds = chances(behaviour, truth.labelled)
+        samples[case.id] = rng.choices(list(odds), list(odds.values()), k=case.runs)
+    return renew(suite, {}, samples, accept=False)
+
+
+@lru_cache
+def _suite(name: str, prompt: str, size: int, labelled: bool, floors: Floors) -> Suite:
+    def request(text: str) -> Request:
+        messages = {"role": "system", "content": prompt}, {"role": "user", "content": text}
+        return Request("simulated", "simulated", messages, 0.7)
+
+    grading = Grading(Reading(labels=tuple("ABCD")), ("A",) if labelled else ())
+    cases = tuple(
+        Case(str(n), f"case {n}", request(f"case {n}"), grading, floors=floors) for n in range(size)
+    )
+    return Suite(name, name, "simulated", "simulated", 0.7, cases, lambda case: request(case.input))

@@ -1,0 +1,65 @@
+"""The samples that a verdict can ask for. Whoever calls the verdict supplies them."""
+
+from collections.abc import Sequence
+from enum import Enum
+from typing import Protocol
+
+from gate.errors import MeasureError, NoAccess, Outage, Rejected
+from gate.exchange import Sample
+from gate.suites.types import Case
+from gate.tasks import together
+from gate.verdict.plan import Subject
+
+
+class Stage(Enum):
+    SCREEN = 0
+    CONFIRM = 1
+
+
+class Stream(Protocol):
+    """An endless sequence of independent samples, each drawn once, when it is first needed."""
+
+    async def take(self, count: int) -> Sequence[Sample]:
+        """The first `count` samples. Raises MeasureError."""
+
+    @property
+    def taken(self) -> Sequence[Sample]: ...
+
+
+class Source(Protocol):
+    def stream(self, subject: Subject, case: Case, stage: Stage) -> Stream:
+        """The same scope, request, grading and stage always give the same samples."""
+
+
+class BaseCannotRun(MeasureError):
+    """The base commit's request is refused: a retired model, a provider that is no longer used."""
+
+
+class Arms:
+    def __init__(self, source: Source, subject: Subject) -> None:
+        self._source = source
+        self._subject = subject
+        self.screen = source.stream(subject, subject.head, Stage.SCREEN)
+        self.fresh = source.stream(subject, subject.head, Stage.CONFIRM)
+        self.base_failure: str | None = None
+
+    async def base(self, case: Case, stage: Stage, count: int) -> Sequence[Sample]:
+        """Samples of the base's side: the subject's `control` or its `before`."""
+        if self.base_failure is None:
+            try:
+                return await self._source.stream(self._subject, case, stage).take(count)
+            except (Rejected, NoAccess, Outage) as error:
+                shared = case.request.provider == self._subject.head.request.provider
+                if shared and not isinstance(error, Rejected):
+                    raise
+                self.base_failure = str(error)
+        raise BaseCannotRun(self.base_failure)
+
+    async def pairs(self, case: Case, count: int) -> tuple[Sequence[Sample], Sequence[Sample]]:
+        """Fresh samples of head and of the base's side, drawn side by side."""
+        head, base = await together([self.fresh.take(count), self.base(case, Stage.CONFIRM, count)])
+        return head, base
+
+    def base_taken(self, stage: Stage) -> Sequence[Sample]:
+        case = self._subject.control or self._subject.before
+        return self._source.stream(self._subject, case, stage).taken if case else ()

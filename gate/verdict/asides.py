@@ -1,0 +1,126 @@
+"""What is worth saying about a case that does not block: drift, improvement, piled-up losses."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from gate.suites.types import CaseClass
+from gate.verdict.arms import Stage
+from gate.verdict.claims import Outcome, stability_hits
+from gate.verdict.method import EPSILON
+from gate.verdict.movement import Rate, apart, change, fell, rates
+from gate.verdict.results import Status
+from gate.verdict.screen import Reference, count_right, may_have_dropped
+from gate.verdict.statistics import fisher_p
+from gate.verdict.tally import Tally
+from gate.verdict.trial import Trial
+
+SETTLING_SAMPLES = 40
+"""Drawn to settle a doubt that cannot block."""
+_SINGLED_OUT_P = 0.01
+
+
+@dataclass(frozen=True)
+class Aside:
+    status: Status = Status.UNCHANGED
+    text: str = ""
+
+
+async def find_aside(trial: Trial) -> Aside:
+    """Draws further samples only where the ones in hand already look different."""
+    kind = trial.case.kind
+    if not kind.sampled:
+        return _pass_or_fail(trial)
+    if trial.subject.is_unedited and trial.stored:
+        return await _watch(trial, trial.stored)
+    if trial.compares and (drift := await _drift(trial)):
+        return drift
+    control = [*trial.arms.base_taken(Stage.SCREEN), *trial.arms.base_taken(Stage.CONFIRM)]
+    before = Tally.of(control) if control and trial.compares else trial.stored
+    if before is None:
+        return Aside()
+    now = Tally.of([*trial.arms.screen.taken, *trial.arms.fresh.taken])
+    earlier, later = rates(before, now)
+    tolerance = trial.subject.tolerance.case
+    if now.right is None:
+        if now.usual != before.usual and fell(earlier, later, tolerance, _SINGLED_OUT_P):
+            return Aside(Status.CHANGED, f"It now answers {now.usual}, not {before.usual}.")
+    elif fell(later, earlier, tolerance, _SINGLED_OUT_P):
+        return Aside(Status.IMPROVED)
+    elif kind is CaseClass.ROBUSTNESS and fell(earlier, later, 0, _SINGLED_OUT_P):
+        return Aside(Status.CHANGED, f"Well-formed, right replies fell {change(earlier, later)}.")
+    return Aside()
+
+
+async def piled_up_loss(trial: Trial) -> str | None:
+    """How far the case is below its anchor, where earlier changes each took a little."""
+    record, tolerance = trial.subject.stored, trial.subject.tolerance.case
+    if not (trial.compares and record and record.anchor):
+        return None
+    anchor = record.anchor.right, record.anchor.samples
+    if record.anchor.accuracy <= (record.tally.accuracy or 0):
+        return None
+    if not await may_have_dropped(trial.arms.screen, count_right, _fixed(anchor), tolerance / 2):
+        return None
+    samples = await trial.arms.fresh.take(SETTLING_SAMPLES)
+    now = count_right(samples), len(samples)
+    return change(anchor, now) if fell(anchor, now, tolerance, 0.05) else None
+
+
+async def _drift(trial: Trial) -> Aside | None:
+    """Head is below the baseline, and so is the control."""
+    record, control, arms = trial.subject.stored, trial.subject.control, trial.arms
+    if not (record and control and trial.subject.stored_is_current) or arms.base_failure:
+        return None
+    stage = Stage.CONFIRM if arms.base_taken(Stage.CONFIRM) else Stage.SCREEN
+    if not (samples := arms.base_taken(stage)):
+        return None
+    tolerance = trial.subject.tolerance.case
+    head = Tally.of([*arms.screen.taken, *arms.fresh.taken])
+    before, now = rates(record.tally, Tally.of(samples))
+    if min(apart(before, now), apart(*rates(record.tally, head))) <= tolerance + EPSILON:
+        return None
+    if not fell(before, now, tolerance):
+        now = rates(record.tally, Tally.of(await arms.base(control, stage, SETTLING_SAMPLES)))[1]
+    if not fell(before, now, tolerance):
+        return None
+    return Aside(Status.DRIFT, f"The old prompt has also fallen, {change(before, now)}.")
+
+
+async def _watch(trial: Trial, stored: Tally) -> Aside:
+    """Nothing was edited, so any real move, up or down, is the provider's."""
+    stream, tolerance = trial.arms.screen, trial.subject.tolerance.case
+    if trial.case.kind is CaseClass.ROBUSTNESS:
+        now = Tally.of(stream.taken)
+    else:
+        before, first = rates(stored, Tally.of(stream.taken))
+        hits = count_right
+        if stored.right is None:
+            hits = partial(stability_hits, stored.usual, trial.case)
+        rose = fisher_p(*first, *before) <= 0.05
+        if not (rose or await may_have_dropped(stream, hits, _fixed(before), tolerance)):
+            return Aside()
+        now = Tally.of(await trial.arms.fresh.take(SETTLING_SAMPLES))
+    before, after = rates(stored, now)
+    if not (fell(before, after, tolerance) or fell(after, before, tolerance)):
+        return Aside()
+    what = "accuracy" if stored.right is not None else f"the share of {stored.usual}"
+    return Aside(Status.DRIFT, f"With the same prompt, {what} went {change(before, after)}.")
+
+
+def _pass_or_fail(trial: Trial) -> Aside:
+    stored = trial.stored
+    if trial.failed is Outcome.CLEAR:
+        return Aside(text="It failed once, then passed.")
+    if trial.failed is None:
+        return Aside(Status.IMPROVED) if stored and stored.right == 0 else Aside()
+    if trial.case.known_failure:
+        return Aside()
+    status = Status.DRIFT if stored and stored.right else Status.UNCHANGED
+    return Aside(status, "It fails, and so does the base commit's version of it today.")
+
+
+def _fixed(rate: Rate) -> Reference:
+    async def reference(_: int) -> Rate:
+        return rate
+
+    return reference

@@ -1,0 +1,40 @@
+"""Choosing the replies to show, and noticing repeats that are not independent."""
+
+from collections.abc import Iterable, Sequence
+
+from gate.exchange import Sample
+from gate.suites.weakening import list_ids
+from gate.verdict.results import Example
+
+_MOST = 3
+_CHARS = 600
+
+
+def pick_examples(samples: Sequence[Sample]) -> tuple[Example, ...]:
+    """One reply for each way that the case went, the worst first."""
+    kinds: dict[object, Sample] = {}
+    for sample in sorted(samples, key=lambda sample: (not sample.critical, bool(sample.right))):
+        kinds.setdefault((sample.answer, sample.failures, sample.shapes), sample)
+    return tuple(
+        Example(sample.answer, _text(sample), sample.right, sample.failures, sample.detail[:_CHARS])
+        for sample in list(kinds.values())[:_MOST]
+    )
+
+
+def _text(sample: Sample) -> str:
+    reply = sample.reply
+    calls = [f"{call.name}({call.arguments})" for call in reply.tool_calls]
+    text = "\n".join(part for part in (reply.text, reply.refusal, *calls) if part)
+    half = _CHARS // 2
+    return text if len(text) <= _CHARS else f"{text[:half]} … {text[-half:]}"
+
+
+def cache_warnings(cases: Iterable[tuple[str, Sequence[Sample]]]) -> list[str]:
+    ids = [
+        name for name, samples in cases if sum(s.reply.cached for s in samples) > len(samples) / 2
+    ]
+    text = (
+        f"Most replies for {list_ids(ids)} look like cached repeats of one reply, so their rates "
+        "mean little. Turn off the gateway's response cache for this key."
+    )
+    return [text] if ids else []

@@ -1,0 +1,176 @@
+"""What a check has to find out: which cases changed, and what each is compared with."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+from gate.errors import InputError
+from gate.exchange import Request
+from gate.suites.matching import pair_cases, pair_up
+from gate.suites.types import Case, CaseClass, Floors, Suite, Tolerance
+from gate.verdict.baseline import Baseline, Record
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """Head's prompt on one input, under one way of grading it."""
+
+    suite: str
+    scope: str
+    """Subjects of one scope share their replies wherever their requests are the same."""
+    head: Case
+    control: Case | None
+    """The same case with the base's prompt. None where that is no different, or there is none."""
+    before: Case | None
+    """The case as the base commit has it, grading and all."""
+    stored: Record | None
+    """Recorded counts for this input and grading, perhaps from an older prompt."""
+    tolerance: Tolerance
+    floors_only: bool = False
+
+    @property
+    def stored_is_current(self) -> bool:
+        return bool(self.stored and self.before and self.stored.is_current(self.before))
+
+    @property
+    def is_unedited(self) -> bool:
+        """Whether base sends and grades the same, so that only the provider can move it."""
+        earlier = self.before or self.stored
+        return earlier is not None and earlier.fingerprint == self.head.fingerprint
+
+
+@dataclass(frozen=True)
+class CasePlan:
+    base: Case | None
+    head: Case | None
+    record: Record | None = None
+    subject: Subject | None = None
+    """The case as head has it. None where it need not run."""
+    guard: Subject | None = None
+    """The case as base has it, where the change edits or removes it and alters its request too."""
+
+
+@dataclass(frozen=True)
+class SuitePlan:
+    name: str
+    base: Suite | None
+    head: Suite
+    """For a deleted suite: the base's file with head's prompt, and no cases."""
+    tolerance: Tolerance
+    cases: tuple[CasePlan, ...]
+
+    @property
+    def subjects(self) -> list[Subject]:
+        return [subject for case in self.cases for subject in (case.subject, case.guard) if subject]
+
+
+def plan_suite(
+    base: Suite | None,
+    head: Suite,
+    baseline: Baseline,
+    *,
+    everything: bool = False,
+    classes: Collection[CaseClass] = (),
+) -> SuitePlan:
+    """With no base suite, a baseline is all there is to compare with, at default tolerances."""
+    records = match_records(baseline, base or head)
+    plans = []
+    for old, new in pair_cases(base.cases if base else (), head.cases):
+        case = old or new
+        if case is None or (classes and not {c.kind for c in (old, new) if c} & set(classes)):
+            continue
+        record = records.get(case.id) if old or not base else None
+        plan = CasePlan(old, new, record)
+        subject = _subject(plan, base, head, new, everything) if new else None
+        guard = _guard(plan, head, old, subject) if old else None
+        plans.append(replace(plan, subject=subject, guard=guard))
+    return SuitePlan(head.name, base, head, base.tolerance if base else Tolerance(), tuple(plans))
+
+
+def match_records(baseline: Baseline, suite: Suite) -> Mapping[str, Record]:
+    """Each case's record by the case's id, following renames."""
+    pairs = pair_up(
+        list(baseline.cases.items()),
+        suite.cases,
+        (lambda old: (old[0], old[1].content), lambda case: (case.id, case.content)),
+        (lambda old: old[1].fingerprint, lambda case: case.fingerprint),
+        (lambda old: old[1].content, lambda case: case.content),
+        (lambda old: old[0], lambda case: case.id),
+    )
+    return {case.id: old[1] for old, case in pairs if old and case}
+
+
+def _subject(
+    plan: CasePlan, base: Suite | None, head: Suite, case: Case, everything: bool
+) -> Subject | None:
+    old, record = plan.base, plan.record
+    subject = Subject(
+        suite=head.name,
+        scope=_scope(head, plan),
+        head=case,
+        control=None,
+        before=old,
+        stored=record if record and record.is_comparable(case) else None,
+        tolerance=old.tolerance if old else base.tolerance if base else Tolerance(),
+    )
+    if subject.is_unedited and (old is None or old.kind is case.kind):
+        return subject if everything or (old and _tightens(old.floors, case.floors)) else None
+    if base is None or old is None or old.kind is not case.kind:
+        return subject
+    request = old.request if old.content == case.content else _request(base, case)
+    if request is None or request.fingerprint == case.request.fingerprint:
+        return subject
+    return replace(subject, control=replace(case, request=request))
+
+
+def _guard(plan: CasePlan, head: Suite, old: Case, subject: Subject | None) -> Subject | None:
+    new = plan.head
+    same_input = new is not None and (new.content, new.kind) == (old.content, old.kind)
+    request = new.request if new and same_input else _request(head, old)
+    if request is None:
+        return None
+    grading = old.grading
+    if old.kind is CaseClass.PLUMBING:
+        if not (new and same_input):
+            return None  # Head's recording need not hold a request that head no longer makes.
+        grading = replace(grading, recording=new.grading.recording)
+    case = replace(old, request=request, grading=grading)
+    if case.fingerprint == old.fingerprint:
+        return None
+    same_case = new is not None and same_input and new.fingerprint == case.fingerprint
+    if new and same_case:
+        excused = bool(new.known_failure and not old.known_failure)
+        if not (excused or _tightens(new.floors, old.floors)):
+            return None
+    record = plan.record
+    return Subject(
+        suite=head.name,
+        scope=_scope(head, plan),
+        head=case,
+        control=old,
+        before=old,
+        stored=record if record and record.is_comparable(old) else None,
+        tolerance=old.tolerance,
+        floors_only=same_case and subject is not None,
+    )
+
+
+def _scope(head: Suite, plan: CasePlan) -> str:
+    case = plan.head or plan.base
+    return f"{head.name}/{case.id if case else ''}{'' if plan.head else '/removed'}"
+
+
+def _request(suite: Suite, case: Case) -> Request | None:
+    try:
+        return suite.request_for(case)
+    except InputError:
+        return None
+
+
+def _tightens(old: Floors, new: Floors) -> bool:
+    """Whether `new` demands anything that `old` does not."""
+    if (new.accuracy or 0) > (old.accuracy or 0) or set(new.never) - set(old.never):
+        return True
+    before, after = old.cases_passing, new.cases_passing
+    return after is not None and (
+        before is None or after.share > before.share or after.accuracy > before.accuracy
+    )

@@ -1,0 +1,233 @@
+"""One subject's way through both stages."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from gate.errors import BudgetSpent, MeasureError
+from gate.suites.types import CaseClass
+from gate.verdict.arms import Arms, BaseCannotRun, Source, Stage
+from gate.verdict.claims import (
+    AccuracyDrop,
+    Drop,
+    Outcome,
+    StabilityDrop,
+    confirm_against_stored,
+    confirm_drop,
+    grouped,
+    stability_hits,
+)
+from gate.verdict.floors import confirm_floor, forbidden
+from gate.verdict.method import NEAR_ZERO, Sizes, looks
+from gate.verdict.plan import Subject
+from gate.verdict.results import Cause
+from gate.verdict.screen import count_right, may_fall_short, may_have_dropped
+from gate.verdict.tally import Tally
+
+MEASURE_SAMPLES = 20
+"""For a case with nothing to be compared with, unless its first samples all agree."""
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    level: float
+
+
+Claim = Drop | Shortfall
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: Cause
+    text: str = ""
+
+
+class Trial:
+    def __init__(self, subject: Subject, source: Source) -> None:
+        self.subject = subject
+        self.case = subject.head
+        self.arms = Arms(source, subject)
+        self.outcomes: dict[Claim, Outcome] = {}
+        """The claims that the screen raised. Each stays in doubt until it is confirmed."""
+        self.stopped: MeasureError | None = None
+        self.looked = False
+        self.screened = False
+        self.other_model: str | None = None
+        """The model that the provider now reports, where the baseline names another."""
+        self.failed: Outcome | None = None
+        """For the classes that pass or fail: whether it failed, and whether base does too."""
+
+    @property
+    def sizes(self) -> Sizes:
+        return Sizes.for_tolerance(self.subject.tolerance.case)
+
+    @property
+    def stored(self) -> Tally | None:
+        """The baseline's counts, where they can be held against head."""
+        subject = self.subject
+        trusted = subject.stored_is_current and not self.other_model
+        usable = trusted or subject.control is None or self.arms.base_failure
+        return subject.stored.tally if subject.stored and usable else None
+
+    @property
+    def compares(self) -> bool:
+        """Whether a drop can block: there is a different prompt to blame, and a past to go by."""
+        subject = self.subject
+        if self.case.kind is not CaseClass.QUALITY or subject.floors_only or subject.is_unedited:
+            return False
+        return subject.control is not None or (subject.before is None and bool(subject.stored))
+
+    @property
+    def failure(self) -> Failure | None:
+        """Why the case blocks, if it does."""
+        for claim, outcome in self.outcomes.items():
+            if outcome is Outcome.REAL and not isinstance(claim, Shortfall):
+                return Failure(
+                    Cause.ACCURACY if isinstance(claim, AccuracyDrop) else Cause.STABILITY
+                )
+        if text := forbidden(self.case, [*self.arms.screen.taken, *self.arms.fresh.taken]):
+            return Failure(Cause.NEVER, text)
+        if self.failed is Outcome.REAL:
+            again = ", and failed again" if self.case.kind.deterministic else ""
+            return Failure(Cause.FAILED, f"This {self.case.kind} case failed{again}.")
+        level = self.case.floors.accuracy
+        if level and self.outcomes.get(Shortfall(level)) is Outcome.REAL:
+            return Failure(Cause.FLOOR, f"It is really below require.accuracy, {level:.0%}.")
+        return None
+
+    async def first_look(self) -> None:
+        if self.looked or self.stopped:
+            return
+        try:
+            samples = await self.arms.screen.take(first_look_size(self.subject))
+        except MeasureError as error:
+            self.stopped = error
+            return
+        self.looked = True
+        stored, before = self.subject.stored, self.subject.before
+        models = {sample.reply.model for sample in samples if sample.reply.model}
+        same_model = before is not None and before.request.model == self.case.request.model
+        if same_model and stored and stored.model and models and stored.model not in models:
+            self.other_model = min(models)
+
+    async def screen(self) -> None:
+        await self.first_look()
+        try:
+            if self.looked:
+                await self._screen()
+                self.screened = True
+        except MeasureError as error:
+            self.stopped = error
+
+    async def confirm(self, alpha: float, stored_alpha: float) -> None:
+        """Decide every claim at this level. Asking again re-reads the same samples."""
+        self.outcomes = dict.fromkeys(self.outcomes, Outcome.DOUBT)
+        try:
+            for claim in self.outcomes:
+                if isinstance(claim, Shortfall):
+                    outcome = await confirm_floor(
+                        claim.level, self.arms, self.subject.before, alpha
+                    )
+                elif self.failure:
+                    continue
+                else:
+                    outcome = await self._confirm_drop(claim, alpha, stored_alpha / 2)
+                self.outcomes[claim] = outcome
+        except MeasureError as error:
+            self.stopped = error
+
+    async def reference(self, size: int) -> Tally | None:
+        """The baseline or, standing in for it, as many samples of the control."""
+        if self.stored is None and self.subject.control:
+            try:
+                return Tally.of(await self.arms.base(self.subject.control, Stage.SCREEN, size))
+            except BaseCannotRun:
+                pass
+        return self.stored
+
+    @property
+    def out_of_budget(self) -> bool:
+        return isinstance(self.stopped, BudgetSpent) and self.looked
+
+    async def _screen(self) -> None:
+        case, stream = self.case, self.arms.screen
+        if not case.kind.sampled:
+            await self._pass_or_fail()
+            return
+        if self.compares and (reference := await self.reference(self.sizes.first)):
+            for claim in self._possible_drops(reference):
+                if await self._suspect(claim, reference):
+                    self.outcomes[claim] = Outcome.DOUBT
+        elif not (self.stored or self.subject.floors_only):
+            first = await stream.take(first_look_size(self.subject))
+            if Tally.of(first).distinct > 1 or 0 < count_right(first) < len(first):
+                await stream.take(min(case.runs, MEASURE_SAMPLES))
+        passing = case.floors.cases_passing
+        for level in sorted({case.floors.accuracy or 0, passing.accuracy if passing else 0} - {0}):
+            if await may_fall_short(stream, level):
+                self.outcomes[Shortfall(level)] = Outcome.DOUBT
+        if case.floors.never or (case.grading.has_critical and not case.known_failure):
+            for size in looks(10, case.runs):
+                if forbidden(case, await stream.take(size)):
+                    break
+
+    def _possible_drops(self, reference: Tally) -> list[Drop]:
+        tolerance, acceptable = self.subject.tolerance, self.case.grading.acceptable
+        usual, agreeing = next(iter(grouped(reference.answers, acceptable).items()))
+        stability = StabilityDrop(tolerance.stability, usual, acceptable)
+        if reference.accuracy is None:
+            return [stability] if tolerance.stability < 1 else []
+        drops: list[Drop] = [AccuracyDrop(tolerance.case)] if tolerance.case < 1 else []
+        # Where the usual answer is the right one, stability cannot fall further than accuracy.
+        implied = agreeing == reference.right and tolerance.stability >= tolerance.case
+        if not implied and reference.accuracy > NEAR_ZERO and tolerance.stability < 1:
+            drops.append(stability)
+        return drops
+
+    async def _suspect(self, claim: Drop, first: Tally) -> bool:
+        async def reference(size: int) -> tuple[int, int]:
+            tally = await self.reference(size) or first
+            return claim.control_hits(tally), tally.samples
+
+        hits = count_right
+        if isinstance(claim, StabilityDrop):
+            hits = partial(stability_hits, claim.usual, self.case)
+        return await may_have_dropped(self.arms.screen, hits, reference, claim.tolerance)
+
+    async def _confirm_drop(self, claim: Drop, alpha: float, stored_alpha: float) -> Outcome:
+        try:
+            if self.subject.control:
+                return await confirm_drop(claim, self.arms, self.subject.control, alpha)
+        except BaseCannotRun:
+            pass
+        if self.stored is None:
+            return Outcome.DOUBT
+        return await confirm_against_stored(claim, self.arms, self.stored, stored_alpha)
+
+    async def _pass_or_fail(self) -> None:
+        case, before = self.case, self.subject.before
+        first = await self.arms.screen.take(first_look_size(self.subject))
+        if count_right(first) == len(first):
+            return
+        if case.kind.deterministic and count_right(await self.arms.screen.take(case.runs)):
+            self.failed = Outcome.CLEAR
+            return
+        outcome = Outcome.OLD if case.known_failure else Outcome.REAL
+        if (
+            outcome is Outcome.REAL
+            and before
+            and before.kind.deterministic
+            and not before.known_failure
+        ):
+            try:
+                if not count_right(await self.arms.base(before, Stage.SCREEN, before.runs)):
+                    outcome = Outcome.OLD
+            except BaseCannotRun:
+                pass
+        self.failed = outcome
+
+
+def first_look_size(subject: Subject) -> int:
+    case = subject.head
+    if case.kind is CaseClass.QUALITY:
+        return Sizes.for_tolerance(subject.tolerance.case).first
+    return 1 if case.kind.deterministic else case.runs
