@@ -12,6 +12,8 @@ from gate.suites.types import CaseClass
 DEFAULT_SEED = 1
 ATTEMPTS = 2
 """A deterministic case blocks when it fails, and fails again."""
+RECORDED_RUNS = 5
+"""How many replies are recorded for a plumbing case. It replays all that there are."""
 ROBUSTNESS_RUNS = 119
 """The fewest samples that show a 1-in-40 shape 95% of the time: 1 - (39/40) ** 119 > 0.95."""
 
@@ -36,6 +38,8 @@ def settle(request: Request, kind: CaseClass) -> Request:
 def runs_for(kind: CaseClass, runs: int) -> int:
     if kind.deterministic:
         return ATTEMPTS
+    if kind is CaseClass.PLUMBING:
+        return RECORDED_RUNS
     return max(runs, ROBUSTNESS_RUNS) if kind is CaseClass.ROBUSTNESS else runs
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import Protocol
 
-from gate.errors import MeasureError, NoAccess, Outage, Rejected
+from gate.errors import InputError, MeasureError, NoAccess, Outage, Rejected
 from gate.exchange import Sample
 from gate.suites.types import Case
 from gate.tasks import together
@@ -48,7 +48,7 @@ class Arms:
         if self.base_failure is None:
             try:
                 return await self._source.stream(self._subject, case, stage).take(count)
-            except (Rejected, NoAccess, Outage) as error:
+            except (Rejected, NoAccess, Outage, InputError) as error:
                 shared = case.request.provider == self._subject.head.request.provider
                 if shared and not isinstance(error, Rejected):
                     raise

@@ -15,7 +15,7 @@ from gate.verdict.plan import CasePlan, SuitePlan
 from gate.verdict.results import CaseResult, Cause, Status, SuiteResult
 from gate.verdict.screen import count_right
 from gate.verdict.tally import Tally
-from gate.verdict.trial import Shortfall, Trial
+from gate.verdict.trial import Shortfall, Trial, first_look_size
 
 _GUARD_SPEAKS = (Status.WEAKENED, Status.ERROR, Status.INCONCLUSIVE)
 
@@ -162,7 +162,8 @@ def _piled_up_mean(plan: SuitePlan, trials: Sequence[Trial], evidence: Evidence)
     for trial in trials:
         record = trial.subject.stored
         if trial.compares and trial.screened and record and record.anchor:
-            samples = [*trial.arms.screen.taken[: trial.sizes.first], *trial.arms.fresh.taken]
+            first = trial.arms.screen.taken[: first_look_size(trial.subject)]
+            samples = [*first, *trial.arms.fresh.taken]
             rates.append(
                 ((record.anchor.right, record.anchor.samples), (count_right(samples), len(samples)))
             )

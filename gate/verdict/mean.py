@@ -10,7 +10,7 @@ from gate.verdict.method import CLEAR_Z, EPSILON, looks
 from gate.verdict.movement import Rate, apart
 from gate.verdict.screen import count_right
 from gate.verdict.statistics import fisher_p, paired_evidence
-from gate.verdict.trial import Trial
+from gate.verdict.trial import Trial, first_look_size
 
 SCREEN_ROUNDS = 3
 _PAIRS_A_LOOK = 100
@@ -60,7 +60,7 @@ async def mean_may_have_dropped(trials: Sequence[Trial], tolerance: float) -> bo
     """It reads whole rounds of samples, since the screen's own stopping points are biased."""
 
     async def rates(trial: Trial, rounds: int) -> tuple[Rate, Rate] | None:
-        size = trial.sizes.first * rounds
+        size = first_look_size(trial.subject) * rounds
         right = count_right(await trial.arms.screen.take(size))
         before = await trial.reference(size)
         return ((before.right or 0, before.samples), (right, size)) if before else None

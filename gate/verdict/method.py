@@ -24,6 +24,7 @@ CLEAR_Z = 2.5
 NOTICE_P = 0.002
 """For findings that never block, and that every case has a chance to raise."""
 NEAR_ZERO = 0.1
+FEWEST_SAMPLES = 4
 EPSILON = 1e-9
 """Keeps a drop of exactly the tolerance from exceeding it by rounding."""
 
@@ -46,7 +47,7 @@ class Sizes:
     @property
     def first(self) -> int:
         """Enough for a case that is always right to clear in one look."""
-        return max(4, ceil(log(FIRST_LOOK_MISS_RATE) / log(1 - self.drop)))
+        return max(FEWEST_SAMPLES, ceil(log(FIRST_LOOK_MISS_RATE) / log(1 - self.drop)))
 
     @property
     def screen_most(self) -> int:

@@ -18,10 +18,10 @@ def count_right(samples: Sequence[Sample]) -> int:
 
 
 async def may_have_dropped(
-    stream: Stream, hits: Hits, reference: Reference, tolerance: float
+    stream: Stream, hits: Hits, reference: Reference, tolerance: float, first: int | None = None
 ) -> bool:
     sizes = Sizes.for_tolerance(tolerance)
-    size = sizes.first
+    size = first or sizes.first
     while True:
         found = hits(await stream.take(size))
         before, trials = await reference(size)

@@ -17,7 +17,7 @@ from gate.verdict.claims import (
     stability_hits,
 )
 from gate.verdict.floors import confirm_floor, forbidden
-from gate.verdict.method import NEAR_ZERO, Sizes, looks
+from gate.verdict.method import FEWEST_SAMPLES, NEAR_ZERO, Sizes, looks
 from gate.verdict.plan import Subject
 from gate.verdict.results import Cause
 from gate.verdict.screen import count_right, may_fall_short, may_have_dropped
@@ -188,10 +188,12 @@ class Trial:
             tally = await self.reference(size) or first
             return claim.control_hits(tally), tally.samples
 
-        hits = count_right
+        stream = self.arms.screen
         if isinstance(claim, StabilityDrop):
             hits = partial(stability_hits, claim.usual, self.case)
-        return await may_have_dropped(self.arms.screen, hits, reference, claim.tolerance)
+            return await may_have_dropped(stream, hits, reference, claim.tolerance)
+        size = first_look_size(self.subject) if self.stored else None
+        return await may_have_dropped(stream, count_right, reference, claim.tolerance, size)
 
     async def _confirm_drop(self, claim: Drop, alpha: float, stored_alpha: float) -> Outcome:
         try:
@@ -228,6 +230,12 @@ class Trial:
 
 def first_look_size(subject: Subject) -> int:
     case = subject.head
-    if case.kind is CaseClass.QUALITY:
-        return Sizes.for_tolerance(subject.tolerance.case).first
-    return 1 if case.kind.deterministic else case.runs
+    if case.kind is not CaseClass.QUALITY:
+        return 1 if case.kind.deterministic else case.runs
+    tolerance = subject.tolerance.case
+    accuracy = (
+        subject.stored.tally.accuracy if subject.stored and subject.stored_is_current else None
+    )
+    # A case that is hardly ever right has no room to fall. A glance shows whether it has risen.
+    hopeless = accuracy is not None and accuracy <= min(NEAR_ZERO, tolerance / 2)
+    return FEWEST_SAMPLES if hopeless else Sizes.for_tolerance(tolerance).first

@@ -1,0 +1,87 @@
+"""A simulated model behind an OpenAI-compatible endpoint on loopback."""
+
+import itertools
+import random
+import re
+import threading
+from collections import Counter
+
+from tests.support.server import LoopbackServer, Response
+
+KEY = "sk-test-0123456789"
+
+
+def error(status, message="", headers=None, **fields):
+    return Response(status, {"error": {"message": message, **fields}}, headers or {})
+
+
+class ModelServer(LoopbackServer):
+    """`answer(body)` gives one reply: text, a choice's fields, or a whole Response.
+
+    The default follows rules written in the prompt, one per line: `coffee -> A 0.6, B 0.4` makes
+    an input that mentions coffee get A six times in ten. The last rule that applies wins, and
+    `overrides` holds further rules, for a provider that drifts.
+    """
+
+    def __init__(self):
+        super().__init__()
+        self.answer = self.follow_rules
+        self.intercept = lambda call: None
+        """May return a Response, or wait, before any reply is made."""
+        self.embed = lambda text: [1.0, 0.0]
+        self.overrides = ""
+        self.honours_n = True
+        self.reported_model = None
+        self.samples = 0
+        self._draws = Counter()
+        self._ids = itertools.count()
+        self._lock = threading.Lock()
+
+    @property
+    def env(self):
+        return {"SIM_BASE_URL": f"{self.url}/v1", "SIM_API_KEY": KEY}
+
+    @property
+    def bodies(self):
+        return [call.body for call in self.calls]
+
+    def respond(self, call):
+        if response := self.intercept(call):
+            return response
+        body = call.body
+        if call.path.endswith("/embeddings"):
+            return Response(body={"data": [{"embedding": self.embed(body["input"])}]})
+        with self._lock:
+            answers = [self.answer(body) for _ in range(body.get("n", 1) if self.honours_n else 1)]
+            if responses := [answer for answer in answers if isinstance(answer, Response)]:
+                return responses[0]
+            self.samples += len(answers)
+        return Response(
+            body={
+                "id": f"chatcmpl-{next(self._ids)}",
+                "object": "chat.completion",
+                "model": self.reported_model or body["model"],
+                "choices": [_choice(index, answer) for index, answer in enumerate(answers)],
+                "usage": {"prompt_tokens": 100, "completion_tokens": 5 * len(answers)},
+            }
+        )
+
+    def follow_rules(self, body):
+        prompt, text = body["messages"][0]["content"], body["messages"][-1]["content"]
+        rules = re.findall(r"^(\S+) -> (.+)$", f"{prompt}\n{self.overrides}", re.MULTILINE)
+        outcomes = next((rule for word, rule in reversed(rules) if word in text), "no idea")
+        chances = dict(re.findall(r"\s*([^,]+?) ([01](?:\.\d+)?)(?:,|$)", outcomes))
+        if not chances:
+            return outcomes
+        if body.get("temperature") == 0:
+            return max(chances, key=lambda answer: float(chances[answer]))
+        # Seeded by the request and its turn, so that the order of calls does not matter.
+        self._draws[prompt, text] += 1
+        rng = random.Random(f"{prompt}{text}{self._draws[prompt, text]}")
+        return rng.choices(list(chances), map(float, chances.values()))[0]
+
+
+def _choice(index, answer):
+    fields = {"content": answer} if isinstance(answer, str) else dict(answer)
+    finish = fields.pop("finish_reason", "stop")
+    return {"index": index, "finish_reason": finish, "message": {"role": "assistant", **fields}}
