@@ -1,0 +1,93 @@
+"""A call that the application made, and the marker's settings applied to it."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gate.errors import InputError
+from gate.exchange import Request
+from gate.suites.types import CaseClass
+from gate.testing.settings import Settings, check_model
+
+CHAT, RESPONSES, EMBEDDINGS = "chat/completions", "responses", "embeddings"
+_FIXED = {
+    CHAT: ("temperature", "seed"),
+    "completions": ("temperature", "seed"),
+    RESPONSES: ("temperature",),
+}
+_DELIVERY = ("stream", "stream_options", "n", "encoding_format")
+"""Fields that say how replies arrive, rather than what is asked."""
+
+
+@dataclass(frozen=True)
+class Call:
+    path: str
+    body: dict[str, Any]
+    """Empty for a call that sends no JSON."""
+
+    @classmethod
+    def read(cls, method: str, path: str, content: bytes) -> "Call":
+        readable = method == "POST" and path in (*_FIXED, EMBEDDINGS)
+        return cls(path, json.loads(content) if readable else {})
+
+    @property
+    def streams(self) -> bool:
+        return bool(self.body.get("stream"))
+
+    @property
+    def count(self) -> int:
+        """How many replies it asks for."""
+        return len(self._texts) if self.path == EMBEDDINGS else self.body.get("n") or 1
+
+    def settled(self, settings: Settings) -> "Call":
+        """With the marker's model, temperature and seed. Raises if the caller set others."""
+        if not self.body or self.path not in _FIXED:
+            return self
+        body = self.body | ({"model": settings.model} if settings.model else {})
+        try:
+            check_model(settings.kind, str(body.get("model")))
+        except InputError as error:
+            raise InputError(f"{settings.marker}: {error}") from None
+        for name in _FIXED[self.path]:
+            passed, fixed = body.pop(name, None), getattr(settings, name)
+            if fixed is None and settings.kind is CaseClass.PLUMBING:
+                fixed = passed
+            if passed not in (None, fixed):
+                raise _overridden(settings, name, passed, fixed)
+            if fixed is not None:
+                body[name] = fixed
+        return replace(self, body=body)
+
+    def for_sample(self, index: int) -> "Call":
+        """Above temperature 0, one seed would make every repeat the same sample."""
+        if "seed" not in self.body or self.body.get("temperature") == 0:
+            return self
+        return replace(self, body=self.body | {"seed": self.body["seed"] + index})
+
+    def unstreamed(self) -> "Call":
+        body = {name: value for name, value in self.body.items() if not name.startswith("stream")}
+        return replace(self, body=body)
+
+    def request(self, provider: str) -> Request:
+        """The request as a suite would describe it, so that the two share fingerprints."""
+        params = {k: v for k, v in self.body.items() if v is not None and k not in _DELIVERY}
+        model, temperature = params.pop("model", ""), params.pop("temperature", None)
+        if self.path == EMBEDDINGS:
+            params.pop("input", None)
+            texts = tuple({"role": "user", "content": text} for text in self._texts)
+            return Request(provider, model, texts, params=params, kind="embedding")
+        return Request(provider, model, tuple(params.pop("messages", ())), temperature, params)
+
+    @property
+    def _texts(self) -> list[Any]:
+        given = self.body.get("input") or ""
+        return [given] if isinstance(given, str) or isinstance(given[0], int) else list(given)
+
+
+def _overridden(settings: Settings, name: str, passed: object, fixed: object) -> InputError:
+    sets = f"sets no {name}" if fixed is None else f"sets {name}={fixed}"
+    if settings.kind.deterministic and name == "temperature":
+        remedy = "Let the test leave it out of the call, or use quality."
+    else:
+        remedy = f"Leave it out of the call, or put {name}={passed!r} on the marker."
+    return InputError(f"{settings.marker} {sets}, and the call passed {name}={passed!r}. {remedy}")

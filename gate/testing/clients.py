@@ -1,0 +1,42 @@
+"""Real SDK clients whose transport is the run's relay. They hold neither address nor key."""
+
+from typing import Any
+
+import anyio.to_thread
+import httpx2
+import openai
+
+from gate.providers.compatible import _openai_settings_hidden
+from gate.testing.relay import ADDRESS, Relay
+from gate.testing.run import Run
+
+_OPTIONS: dict[str, Any] = {"api_key": "held-by-prompt-gate", "base_url": ADDRESS, "max_retries": 0}
+
+
+def sync_client(run: Run) -> openai.OpenAI:
+    http = httpx2.Client(transport=httpx2.MockTransport(_relay(run).answer))
+    with _openai_settings_hidden(run.settings.provider != "openai"):
+        return openai.OpenAI(http_client=http, **_OPTIONS)
+
+
+def async_client(run: Run) -> openai.AsyncOpenAI:
+    relay = _relay(run)
+
+    async def answer(request: httpx2.Request) -> httpx2.Response:
+        if relay.offline:
+            return relay.answer(request)  # No thread, so that replies go out in the order asked.
+        try:
+            return await anyio.to_thread.run_sync(relay.answer, request, abandon_on_cancel=True)
+        except anyio.get_cancelled_exc_class():
+            run.abandoned_a_call = True
+            raise
+
+    http = httpx2.AsyncClient(transport=httpx2.MockTransport(answer))
+    with _openai_settings_hidden(run.settings.provider != "openai"):
+        return openai.AsyncOpenAI(http_client=http, **_OPTIONS)
+
+
+def _relay(run: Run) -> Relay:
+    with run.watch():
+        run.relay = run.relay or Relay(run)
+    return run.relay

@@ -1,0 +1,90 @@
+"""Sending a call to the provider. A call that fails is retried, and is then no sample."""
+
+import itertools
+import json
+import os
+import time
+from dataclasses import dataclass
+
+import httpx2
+import pytest
+
+from gate.errors import Outage
+from gate.exchange import Reply
+from gate.providers.backend import Retryable
+from gate.providers.endpoints import Endpoint, find_endpoint
+from gate.testing.calls import Call
+from gate.testing.reading import read_response
+from gate.testing.settings import Settings
+
+RATE_LIMIT_RETRIES = 20
+_SHORTEST_KEY = 8  # Anything shorter is a placeholder, and hiding it would garble replies.
+_PER_HOP = ("host", "authorization", "content-length", "content-encoding", "transfer-encoding")
+_CONNECTIONS = pytest.StashKey[httpx2.Client]()
+
+
+@dataclass(frozen=True)
+class Answer:
+    response: httpx2.Response
+    replies: tuple[Reply, ...]
+
+
+class Provider:
+    def __init__(self, settings: Settings, config: pytest.Config) -> None:
+        self._settings = settings
+        self._config = config
+
+    def send(self, request: httpx2.Request, call: Call) -> Answer:
+        name, retries = self._settings.provider, self._settings.retries
+        endpoint = find_endpoint(name, os.environ)  # Only now: a fixture may have set the key.
+        faults, limits = itertools.count(1), itertools.count(1)
+        while True:
+            try:
+                response = self._exchange(endpoint, request, call)
+                return Answer(response, read_response(response, call, name))
+            except Retryable as error:
+                failure = error
+            attempt = next(limits if failure.limited else faults)
+            if attempt > (RATE_LIMIT_RETRIES if failure.limited else retries):
+                raise Outage(f"{name} keeps failing ({failure}), so nothing was measured.")
+            time.sleep(min(2**attempt / 4, 8) if failure.wait is None else min(failure.wait, 120))
+
+    def _exchange(self, endpoint: Endpoint, request: httpx2.Request, call: Call) -> httpx2.Response:
+        """Reads the whole response, so that a stream that breaks off is a failed call too."""
+        try:
+            response = self._connections().send(_outgoing(endpoint, request, call))
+        except (httpx2.RequestError, OSError) as error:
+            # Only the kind: the text of a transport error can hold the request's headers.
+            raise Retryable(f"no connection: {type(error).__name__}") from None
+        content = response.content
+        if len(endpoint.key) >= _SHORTEST_KEY:
+            content = content.replace(endpoint.key.encode(), b"***")
+        return httpx2.Response(
+            response.status_code, headers=_passed_on(response.headers), content=content
+        )
+
+    def _connections(self) -> httpx2.Client:
+        stash = self._config.stash
+        if _CONNECTIONS not in stash:
+            stash[_CONNECTIONS] = client = httpx2.Client()
+            self._config.add_cleanup(client.close)
+        return stash[_CONNECTIONS]
+
+
+def _outgoing(endpoint: Endpoint, request: httpx2.Request, call: Call) -> httpx2.Request:
+    address, _, query = endpoint.address.partition("?")
+    headers = _passed_on(request.headers) | {"authorization": f"Bearer {endpoint.key or 'none'}"}
+    if endpoint.provider == "azure":
+        headers["api-key"] = endpoint.key
+    return httpx2.Request(
+        request.method,
+        f"{address.rstrip('/').removesuffix('/chat/completions')}/{call.path}",
+        params=httpx2.QueryParams(query).merge(request.url.params),
+        headers=headers,
+        content=json.dumps(call.body).encode() if call.body else request.content,
+        extensions=request.extensions,
+    )
+
+
+def _passed_on(headers: httpx2.Headers) -> dict[str, str]:
+    return {name: value for name, value in headers.items() if name not in _PER_HOP}

@@ -1,0 +1,91 @@
+"""Telling the model's reply, good or bad, from a failure of the call."""
+
+import json
+from array import array
+from base64 import b64decode
+from typing import Any
+
+import httpx2
+
+from gate.exchange import Reply, ToolCall
+from gate.providers.backend import Retryable
+from gate.providers.completions import read_completion
+from gate.providers.failures import error_object, read_failure
+from gate.testing.calls import CHAT, EMBEDDINGS, RESPONSES, Call
+
+_FINISHES = {"max_output_tokens": "length", "content_filter": "content_filter"}
+
+
+def read_response(response: httpx2.Response, call: Call, provider: str) -> tuple[Reply, ...]:
+    """The replies, unless it is a stream or another API's. Raises for a failure of the call."""
+    status, headers = response.status_code, response.headers
+    streamed = call.streams and "event-stream" in headers.get("content-type", "")
+    events = _events(response.content) if streamed else []
+    body = next(filter(_is_error, events), None) if streamed else _parse(response.content)
+    if status < 300 and call.body and _is_error(body):
+        code = str(error_object(body).get("code"))  # OpenRouter reports failures inside a 200.
+        status = int(code) if code.isdecimal() and 400 <= int(code) < 600 else 502
+    if status >= 300:
+        return (read_failure(status, body, headers, call.request(provider), 1),)
+    try:
+        if call.streams:
+            if not any(map(_is_ending, events)):
+                raise Retryable("a stream that ended before the reply did")
+            return ()
+        if call.body and call.path == CHAT:
+            return read_completion(body, headers, repeated=False).replies
+        return _other_replies(call, body)
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise Retryable(f"a response that is not from /{call.path}") from None
+
+
+def _other_replies(call: Call, body: Any) -> tuple[Reply, ...]:
+    if call.body and call.path == EMBEDDINGS:
+        vectors = (_vector(entry["embedding"]) for entry in body["data"])
+        return tuple(Reply(model=body.get("model"), embedding=vector) for vector in vectors)
+    if not call.body or call.path != RESPONSES:
+        return ()
+    items = body["output"]
+    parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+    calls = [ToolCall(i["name"], i["arguments"]) for i in items if i["type"] == "function_call"]
+    reason = (body.get("incomplete_details") or {}).get("reason", "")
+    reply = Reply(
+        text="".join(part.get("text", "") for part in parts),
+        finish=_FINISHES.get(reason, "tool_calls" if calls else "stop"),
+        refusal="".join(part.get("refusal", "") for part in parts) or None,
+        tool_calls=tuple(calls),
+        model=body.get("model"),
+    )
+    return (reply,)
+
+
+def _vector(embedding: Any) -> tuple[float, ...]:
+    """The SDK asks for base64 unless told otherwise."""
+    if isinstance(embedding, str):
+        return tuple(array("f", b64decode(embedding)))
+    return tuple(map(float, embedding))
+
+
+def _parse(data: bytes) -> Any:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _events(content: bytes) -> list[Any]:
+    lines = (line[5:].strip() for line in content.splitlines() if line.startswith(b"data:"))
+    return ["[DONE]" if line == b"[DONE]" else _parse(line) for line in lines]
+
+
+def _is_error(body: Any) -> bool:
+    return isinstance(body, dict) and (
+        bool(body.get("error")) or body.get("type") in ("error", "response.failed")
+    )
+
+
+def _is_ending(event: Any) -> bool:
+    if not isinstance(event, dict):
+        return bool(event == "[DONE]")
+    finished = any(choice.get("finish_reason") for choice in event.get("choices") or ())
+    return finished or event.get("type") in ("response.completed", "response.incomplete")
