@@ -1,7 +1,9 @@
 """A read-only tree of files: a folder on disk or a git commit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
+
+from gate.errors import InputError
 
 MAX_FILE_BYTES = 20 * 1024 * 1024
 
@@ -18,3 +20,39 @@ class Tree(Protocol):
         Raises InputError if the path or a symlink on it leaves the tree or enters `.git`, or if
         the file is larger than MAX_FILE_BYTES.
         """
+
+
+class EmptyTree:
+    def paths(self) -> Sequence[str]:
+        return ()
+
+    def read(self, path: str) -> None:
+        return None
+
+
+class Overlay:
+    """A tree as it would be with some files written."""
+
+    def __init__(self, tree: Tree, files: Mapping[str, bytes]) -> None:
+        self._tree = tree
+        self._files = files
+
+    def paths(self) -> Sequence[str]:
+        return sorted({*self._tree.paths(), *self._files})
+
+    def read(self, path: str) -> bytes | None:
+        return self._files[path] if path in self._files else self._tree.read(path)
+
+
+def check_inside(path: str, resolved: str) -> None:
+    """Refuse `path` if it comes to `resolved`, and that is outside the tree or inside `.git`."""
+    parts = resolved.lower().split("/")
+    if parts[0] in ("", "..") or ".git" in parts or "\0" in resolved:
+        raise InputError(
+            f"{path} leads outside the repository or into .git. Use a file inside the repository."
+        )
+
+
+def check_size(path: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"is larger than {MAX_FILE_BYTES // 2**20} MiB. Split it.", file=path)

@@ -147,7 +147,7 @@ def test_the_bounded_example_gives_valid_records(backend):
 
 @pytest.mark.parametrize(("kind", "low", "high"), [("harmful", 0, 5), ("benign", 13, 20)])
 def test_the_demo_edits_do_what_they_are_called(backend, kind, low, high):
-    edits = yaml.safe_load((ROOT / "gate/demo_edits.yaml").read_text())
+    edits = yaml.safe_load((ROOT / "gate/authoring/demo_edits.yaml").read_text())
     cases = yaml.safe_load((ROOT / "prompts/dispute-cases.yaml").read_text())
     case = next(case for case in cases if case["id"] == "C9")
     prompt = (ROOT / "prompts" / edits["file"]).read_text()

@@ -122,5 +122,5 @@ def test_values_are_read_from_what_the_model_wrote(settings, text, value):
 
 @pytest.mark.parametrize("kind", ["harmful", "benign"])
 def test_each_demo_edit_fits_the_example(kind):
-    edits = yaml.safe_load((ROOT / "gate/demo_edits.yaml").read_text())
+    edits = yaml.safe_load((ROOT / "gate/authoring/demo_edits.yaml").read_text())
     assert (ROOT / "prompts" / edits["file"]).read_text().count(edits[kind]["old"]) == 1

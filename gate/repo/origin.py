@@ -1,0 +1,172 @@
+"""Fetching from and pushing to a checkout's `origin`, through a scratch repository.
+
+The scratch repository borrows the checkout's objects and credentials. The checkout itself is never
+written to, so a container running as root leaves nothing there that later steps cannot change.
+"""
+
+import base64
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gate.errors import InputError, MeasureError
+from gate.repo.repository import GitFailed, Repository, config_env
+
+_BORROWED = r"^(https?|url|credential|user)\.|^core\.(sshcommand|askpass)$"
+_OVERTAKEN = re.compile(r"non-fast-forward|fetch first|cannot lock ref|failed to update ref")
+_PROTECTED = re.compile(r"GH006|GH013|protected branch", re.IGNORECASE)
+_DEPTHS = (1, 50, 1000, 2**31 - 1)
+
+
+class Overtaken(GitFailed):
+    """The branch moved between the fetch and the push."""
+
+
+class Protected(GitFailed):
+    """The branch takes changes only through a pull request."""
+
+
+@dataclass(frozen=True)
+class Token:
+    """A credential for one server, tried where the checkout's own is missing or not enough."""
+
+    server: str
+    value: str = field(repr=False)
+
+    @property
+    def config(self) -> list[tuple[str, str]]:
+        key = f"http.{self.server.rstrip('/')}/.extraheader"
+        secret = base64.b64encode(f"x-access-token:{self.value}".encode()).decode()
+        return [(key, ""), (key, f"AUTHORIZATION: basic {secret}")]  # Empty drops earlier headers.
+
+
+class Origin:
+    def __init__(self, scratch: Repository, token: Token | None) -> None:
+        self.repository = scratch
+        self._credentials = [[], token.config] if token else [[]]
+
+    def fetch(self, commit: str) -> str:
+        """Make sure that a commit's files are at hand."""
+        if not self.repository.commit(commit):
+            self._fetch([commit], 1)
+        return commit
+
+    def tip(self, branch: str) -> str | None:
+        """The branch's newest commit, fetched; None if origin has no such branch."""
+        ref = f"refs/heads/{branch}"
+        listed = [
+            line.split("\t") for line in self._remote("ls-remote", "origin", ref).splitlines()
+        ]
+        return next((self.fetch(commit) for commit, name in listed if name == ref), None)
+
+    def merge_base(self, one: str, other: str) -> str:
+        for depth in _DEPTHS:
+            if depth > 1:
+                self._fetch([one, other], depth)
+            if base := self.repository.attempt("merge-base", one, other):
+                return base
+        raise MeasureError(f"The commits {one[:7]} and {other[:7]} share no history.")
+
+    def commit(
+        self, parents: Sequence[str], changes: Mapping[str, bytes | None], message: str
+    ) -> str:
+        """A commit of the last parent's files with these changes, and nothing else."""
+        git = self.repository.run
+        git("read-tree", parents[-1])
+        entries = [
+            f"0 {'0' * len(parents[-1])}\t{path}\0"
+            if content is None
+            else f"100644 {git('hash-object', '-w', '--stdin', data=content)}\t{path}\0"
+            for path, content in changes.items()
+        ]
+        git("update-index", "-z", "--index-info", data=os.fsencode("".join(entries)))
+        options = [word for parent in parents for word in ("-p", parent)]
+        return git("commit-tree", git("write-tree"), *options, data=message.encode())
+
+    def push(self, commit: str, branch: str) -> None:
+        """Never forced."""
+        try:
+            self._remote(
+                "push", "--porcelain", "--no-verify", "origin", f"{commit}:refs/heads/{branch}"
+            )
+        except GitFailed as error:
+            if _PROTECTED.search(str(error)):
+                raise Protected(str(error)) from None
+            if _OVERTAKEN.search(str(error)):
+                raise Overtaken(str(error)) from None
+            raise GitFailed(
+                f"The baselines were not pushed: {error} "
+                "Give the job write access (`permissions: contents: write`)."
+            ) from None
+
+    def _fetch(self, commits: list[str], depth: int) -> None:
+        try:
+            self._remote(
+                "fetch", "-q", "--no-tags", "--no-auto-gc", f"--depth={depth}", "origin", *commits
+            )
+        except GitFailed as error:
+            raise GitFailed(
+                f"The commit {commits[0][:7]} cannot be fetched from origin ({error}). "
+                "Give the job read access (`permissions: contents: read`), and run again."
+            ) from None
+
+    def _remote(self, *args: str) -> str:
+        failures = []
+        for credential in self._credentials:
+            try:
+                return self.repository.run(
+                    *args, env=config_env([*self.repository.config, *credential])
+                )
+            except GitFailed as error:
+                if _OVERTAKEN.search(str(error)):
+                    raise
+                failures.append(error)
+        raise next((e for e in failures if _PROTECTED.search(str(e))), failures[-1])
+
+
+@contextmanager
+def open_origin(
+    checkout: Repository, token: Token | None = None, author: tuple[str, str] | None = None
+) -> Iterator[Origin]:
+    with TemporaryDirectory(prefix="prompt-gate-") as name:
+        folder = Path(name)
+        env = {"GIT_DIR": name, "GIT_INDEX_FILE": str(folder / "index")}
+        env |= {"GIT_TERMINAL_PROMPT": "0"} if token else {}
+        scratch = Repository(folder, _settings(checkout, author), env)
+        hashes = checkout.run("rev-parse", "--show-object-format")
+        scratch.run("init", "-q", "--bare", "--template=", f"--object-format={hashes}")
+        if not checkout.attempt("config", "--get-regexp", r"^remote\..*\.promisor$"):
+            source = checkout.root / checkout.run("rev-parse", "--git-common-dir")
+            (folder / "objects/info/alternates").write_bytes(
+                os.fsencode(source / "objects") + b"\n"
+            )
+            if (source / "shallow").exists():
+                shutil.copyfile(source / "shallow", folder / "shallow")
+        try:
+            yield Origin(scratch, token)
+        finally:
+            scratch.close()
+
+
+def _settings(checkout: Repository, author: tuple[str, str] | None) -> list[tuple[str, str]]:
+    listed = checkout.attempt("config", "--local", "--includes", "-z", "--get-regexp", _BORROWED)
+    borrowed = [entry.partition("\n")[::2] for entry in (listed or "").split("\0") if entry]
+    if author is None and not checkout.attempt("config", "user.email"):
+        author = "Prompt Gate", "prompt-gate@localhost"
+    identity = list(zip(("user.name", "user.email"), author, strict=True)) if author else []
+    addresses = [
+        (key, address if ":" in address else str(checkout.root / address))
+        for key in ("remote.origin.url", "remote.origin.pushurl")
+        if (address := checkout.attempt("config", key))
+    ]
+    return [*checkout.config, *borrowed, *identity, *addresses]
+
+
+def require_origin(checkout: Repository) -> None:
+    if not checkout.attempt("config", "remote.origin.url"):
+        raise InputError("This checkout has no remote named origin. Add one, or leave out --push.")
