@@ -1,6 +1,5 @@
 """Results as JUnit XML, in the dialect that GitLab and Jenkins read."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from typing import Literal
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from gate.report import words
+from gate.report.escape import showable
 from gate.verdict.measurements import Measurement, RunResult, SuiteRun
 from gate.verdict.results import CaseResult, CheckResult, Example, Status, SuiteResult
 from gate.verdict.tally import Tally
@@ -15,7 +15,6 @@ from gate.verdict.tally import Tally
 _Outcome = Literal["passed", "failure", "error", "skipped"]
 
 _NAME = "prompt-gate"
-_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,7 @@ def _document(groups: Sequence[_Group]) -> str:
             SubElement(suite, "system-out").text = "\n".join(group.remarks)
     indent(root)
     # XML cannot hold these characters, even as references, so they are spelled out.
-    body = _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], tostring(root, encoding="unicode"))
+    body = showable(tostring(root, encoding="unicode"))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{body}\n'
 
 

@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from gate.verdict.results import CaseResult, Cause, Spend, Status, SuiteResult, Verdict
+from gate.verdict.measurements import RefreshResult
+from gate.verdict.results import CaseResult, Cause, CheckResult, Spend, Status, SuiteResult, Verdict
 from gate.verdict.statistics import wilson_interval
 from gate.verdict.tally import Tally
 
@@ -14,6 +15,7 @@ ICONS = {
     Verdict.SKIPPED: "➖",
 }
 NO_VALUE = "–"
+NOTHING_CHANGED = "No suite changed, so there was nothing to measure"
 
 _CAUSES = {
     Cause.STABILITY: "less stable",
@@ -59,10 +61,21 @@ def temperature(value: float | None) -> str:
     return "default" if value is None else f"{value:g}"
 
 
+def setting(model: str, provider: str, degrees: float | None) -> str:
+    return f"{model} on {provider}, temperature {temperature(degrees)}"
+
+
 def answers(tally: Tally, most: int = 3) -> str:
     counts = list(tally.answers.items())
     shown = [f"{shorten(answer, 40)} ×{times}" for answer, times in counts[:most]]
     return ", ".join(shown + [f"+{len(counts) - most} more"] * (len(counts) > most))
+
+
+def rate_change(case: CaseResult, name: str, emphasis: str = "") -> str:
+    """A case's accuracy or stability before and after, such as `98% → 0%`."""
+    before = getattr(case.base, name, None)
+    now = f"{emphasis}{percent(getattr(case.head, name, None))}{emphasis}"
+    return now if before is None else f"{percent(before)} → {now}"
 
 
 def shapes(tally: Tally) -> str:
@@ -80,6 +93,20 @@ def case_label(case: CaseResult) -> str:
     if case.known_failure:
         words.append("known failure")
     return ", ".join(words)
+
+
+def active_suites(result: CheckResult) -> list[SuiteResult]:
+    """The suites that have something to say, worst first."""
+    active = [suite for suite in result.suites if suite.verdict is not Verdict.SKIPPED]
+    return sorted(active, key=lambda suite: -list(Verdict).index(suite.verdict))
+
+
+def refresh_headline(result: RefreshResult) -> str:
+    if failed := sum(bool(suite.errors) for suite in result.suites):
+        return f"{count(failed, 'baseline')} could not be measured, and stayed as before"
+    if result.changes:
+        return f"{count(len(result.changes), 'baseline file')} updated"
+    return "The baselines are up to date"
 
 
 def status_counts(suite: SuiteResult) -> Counter[Status]:
@@ -129,6 +156,8 @@ def _no_loss(suite: SuiteResult, counts: Counter[Status], total: str) -> str:
         return "no request changed, but the suite got weaker" if suite.weakenings else "unchanged"
     if suite.is_new:
         return f"new suite, {total} measured"
+    if counts[Status.NEW] == counts.total() - counts[Status.REMOVED]:
+        return f"{total} measured, with nothing to compare against"
     extras = [
         f"{counts[status]} {text}"
         for status, text in (

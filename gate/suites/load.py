@@ -54,7 +54,7 @@ class _Loader:
             spec.cases,
             self._place,
             self._files,
-            Columns(spec.columns, self._prompt.names),
+            Columns(spec.columns, self._prompt.variables),
             needs_expectation=self._expectations.reading.gives_answer,
         )
         cases = self._cases(places)

@@ -32,7 +32,13 @@ class Prompt:
         self._templates = [template for _, template in self._parts if template]
         self._suite_path = place.file
         self._always_sends_input = bool(spec.prompt)
-        self.names = {name for template in self._templates for name in template.names}
+        self._input_var = spec.input_var
+        self._names = {name for template in self._templates for name in template.names}
+
+    @property
+    def variables(self) -> set[str]:
+        """The placeholders that a case fills with something other than its input."""
+        return self._names - {self._input_var}
 
     @property
     def text(self) -> str:
@@ -54,7 +60,7 @@ class Prompt:
         self, text: str, variables: Mapping[str, Any], history: Sequence[Message]
     ) -> tuple[Message, ...]:
         """The input goes where a template puts it, or else last. History precedes the last turn."""
-        values = {"input": text, **variables} if text else dict(variables)
+        values = {self._input_var: text, **variables} if text else dict(variables)
         messages: list[Message] = [
             {**message, "content": template.render(values)} if template else message
             for message, template in self._parts
@@ -62,9 +68,9 @@ class Prompt:
         # A closing user message that is built from the case's variables needs no input after it.
         last = self._parts[-1]
         closes = last[0]["role"] == "user" and bool(last[1] and last[1].names)
-        if text and (self._always_sends_input or not ("input" in self.names or closes)):
+        if text and (self._always_sends_input or not (self._input_var in self._names or closes)):
             messages.append({"role": "user", "content": text})
-        elif not (text or self.names or history):
+        elif not (text or self._names or history):
             raise InputError("has no `input`. Add one.")
         users = [index for index, message in enumerate(messages) if message["role"] == "user"]
         at = users[-1] if users and (text or closes) else len(messages)

@@ -251,6 +251,7 @@ class SuiteSpec(Spec):
     template: Literal["plain", "format", "jinja"] | None = Field(
         None, description="Placeholder syntax: {{ name }}, Python's {name}, or Jinja."
     )
+    input_var: Text = Field("input", description="The placeholder that a case's input fills.")
     tools: Annotated[Any, _either(str, list[dict[str, Any]])] = Field(
         None, description="Tool definitions, or their file."
     )

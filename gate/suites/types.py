@@ -83,6 +83,10 @@ class Case:
         return digest(self.input, self.vars, self.history)
 
     @property
+    def shown_input(self) -> str:
+        return self.input or ", ".join(map(str, self.vars.values()))
+
+    @property
     def fingerprint(self) -> str:
         """Changes exactly when the request or the grading does."""
         return f"{self.request.fingerprint}-{self.grading.fingerprint}"

@@ -56,7 +56,7 @@ async def piled_up_loss(trial: Trial) -> str | None:
     record, tolerance = trial.subject.stored, trial.subject.tolerance.case
     if not (trial.compares and record and record.anchor):
         return None
-    anchor = record.anchor.right, record.anchor.samples
+    anchor = record.anchor.rate
     if record.anchor.accuracy <= (record.tally.accuracy or 0):
         return None
     if not await may_have_dropped(trial.arms.screen, count_right, _fixed(anchor), tolerance / 2):

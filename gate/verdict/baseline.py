@@ -25,6 +25,10 @@ class Anchor:
     samples: int
 
     @property
+    def rate(self) -> tuple[int, int]:
+        return self.right, self.samples
+
+    @property
     def accuracy(self) -> float:
         return self.right / self.samples
 

@@ -31,11 +31,7 @@ def conclude(plan: SuitePlan, evidence: Evidence) -> SuiteResult:
         cases=cases,
         findings=tuple(evidence.findings.get(plan.name, ())),
         warnings=tuple(_warnings(plan, trials, evidence)),
-        notices=(*_notices(trials), *(plan.head.warnings if trials else ())),
-        provider=plan.head.provider,
-        model=plan.head.model,
-        temperature=plan.head.temperature,
-        tolerance=plan.tolerance,
+        notices=tuple(_notices(trials)),
         detectable_drop=max(trial.sizes.drop for trial in compared) if settled else None,
     )
 
@@ -62,7 +58,7 @@ def _case(plan: CasePlan, evidence: Evidence) -> CaseResult:
 def _bare(case: Case, status: Status) -> CaseResult:
     return CaseResult(
         id=case.id,
-        input=case.input or ", ".join(map(str, case.vars.values())),
+        input=case.shown_input,
         expected=case.grading.expected,
         status=status,
         kind=case.kind,
@@ -164,9 +160,7 @@ def _piled_up_mean(plan: SuitePlan, trials: Sequence[Trial], evidence: Evidence)
         if trial.compares and trial.screened and record and record.anchor:
             first = trial.arms.screen.taken[: first_look_size(trial.subject)]
             samples = [*first, *trial.arms.fresh.taken]
-            rates.append(
-                ((record.anchor.right, record.anchor.samples), (count_right(samples), len(samples)))
-            )
+            rates.append((record.anchor.rate, (count_right(samples), len(samples))))
             earlier_loss += record.anchor.accuracy - (record.tally.accuracy or 0)
     blocked = evidence.findings.get(plan.name) or any(trial.failure for trial in trials)
     if len(rates) < 2 or earlier_loss <= 0 or blocked:

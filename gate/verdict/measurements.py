@@ -60,6 +60,7 @@ class RunResult:
     only_at_zero: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """By suite, the cases that are right at temperature 0 and really worse above it."""
     replayed: bool = False
+    notices: tuple[str, ...] = ()
 
     def exit_code(self) -> int:
         cases = [case for suite in self.suites for case in suite.cases]

@@ -9,7 +9,7 @@ from gate.suites.types import Case, CaseClass, Suite
 from gate.suites.weakening import list_ids
 from gate.verdict.baseline import Anchor, Baseline, Record
 from gate.verdict.mean import MeanDrop
-from gate.verdict.movement import Rate, change, fell
+from gate.verdict.movement import Rate, change, fell, rates
 from gate.verdict.tally import Tally
 
 _REAL_P = 0.01
@@ -33,7 +33,7 @@ def renew(
         earlier = old.get(case.id)
         record = _record(case, fresh[case.id]) if case.id in fresh else old[case.id]
         if earlier and earlier.anchor and earlier.is_comparable(case) and not accept:
-            rose = fell(_rate(record), (earlier.anchor.right, earlier.anchor.samples), 0, _REAL_P)
+            rose = fell(_rate(record), earlier.anchor.rate, 0, _REAL_P)
             anchor = _own_anchor(record) if rose else earlier.anchor
         else:
             anchor = _own_anchor(record)
@@ -50,7 +50,7 @@ def losses(suite: Suite, old: Mapping[str, Record], new: Baseline) -> Iterator[s
         record, earlier = new.cases[case.id], old.get(case.id)
         if not (earlier and record.anchor and earlier.is_comparable(case)):
             continue
-        anchor, now = (record.anchor.right, record.anchor.samples), _rate(record)
+        anchor, now = record.anchor.rate, _rate(record)
         since_anchor.append((anchor, now))
         if fell(_rate(earlier), now, case.tolerance.case, _REAL_P):
             sudden.append(f"{case.id} {change(_rate(earlier), now)}")
@@ -87,12 +87,23 @@ def _own_anchor(record: Record) -> Anchor | None:
 
 
 def _suite_improved(records: Mapping[str, Record]) -> bool:
-    rates = [(_rate(r), (r.anchor.right, r.anchor.samples)) for r in records.values() if r.anchor]
-    return len(rates) > 1 and MeanDrop.of(rates).z > 3
+    gains = [(_rate(r), r.anchor.rate) for r in records.values() if r.anchor]
+    return len(gains) > 1 and MeanDrop.of(gains).z > 3
 
 
 def _raised_anchor(record: Record) -> Anchor | None:
     """A broad gain moves every anchor, except where that would forgive a real loss."""
     anchor = record.anchor
-    lost = anchor and fell((anchor.right, anchor.samples), _rate(record), 0, 0.05)
+    lost = anchor and fell(anchor.rate, _rate(record), 0, 0.05)
     return anchor if lost else _own_anchor(record)
+
+
+def lowered_cases(old: Baseline, proposed: Baseline) -> list[str]:
+    """The cases that an edited baseline file would hold to less, beyond a re-run's noise."""
+    by_content = {record.content: record for record in proposed.cases.values()}
+    lowered = []
+    for name, record in old.cases.items():
+        new = proposed.cases.get(name) or by_content.get(record.content)
+        if not proposed.cases or (new and fell(*rates(record.tally, new.tally), 0, 0.05)):
+            lowered.append(name)
+    return lowered

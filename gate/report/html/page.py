@@ -1,6 +1,5 @@
 """Fills a template and seals the page: it loads nothing and runs only its own script."""
 
-import re
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
@@ -9,20 +8,16 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gate.report import words
+from gate.report.escape import showable
 from gate.report.html import scatter
 
 _PACKAGE = "gate.report.html"
 _STYLE_SHEETS = ("page.css", "cases.css", "charts.css")
 
-# Characters that cannot be encoded, that browsers drop, or that reorder the text around them.
-_UNSHOWABLE = re.compile(
-    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-)
-
 
 def render(template: str, **values: object) -> str:
     page = _environment().get_template(template).render(values)
-    return _UNSHOWABLE.sub(lambda found: ascii(found[0])[1:-1], page)
+    return showable(page)
 
 
 @cache

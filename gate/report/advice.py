@@ -1,0 +1,101 @@
+"""What a result means and what to do next, for someone who knows no statistics."""
+
+from collections.abc import Iterator
+
+from gate.report import words
+from gate.suites.grading import NonAnswer
+from gate.suites.types import CaseClass
+from gate.suites.weakening import list_ids
+from gate.verdict.results import CaseResult, Cause, CheckResult, Status, SuiteResult, Verdict
+
+ACCEPT_LABEL = "prompt-gate:accept"
+_CAUSE = "so this change is the cause"
+
+
+def moved(suite: SuiteResult) -> list[CaseResult]:
+    """The cases worth a reader's time, worst first."""
+    cases = [
+        case
+        for case in suite.cases
+        if case.status not in (Status.UNCHANGED, Status.REMOVED)
+        or (case.head and (case.notes or case.head.shapes))
+    ]
+    return sorted(cases, key=lambda case: (case.status.rank, -_loss(case)))
+
+
+def _loss(case: CaseResult) -> float:
+    if case.head is None:
+        return 0.0
+    before = case.control or case.base
+    if case.head.accuracy is None or (before and before.accuracy is None):
+        return (before.stability if before else 1.0) - case.head.stability
+    return ((before.accuracy or 0.0) if before else 1.0) - case.head.accuracy
+
+
+def explanations(suite: SuiteResult, most: int = 5) -> list[str]:
+    """Why the cases have their statuses. Cases with the same story share a sentence."""
+    stories: dict[str, list[str]] = {}
+    cases = moved(suite)
+    for case in cases:
+        for note in (*case.notes, *_broken_checks(case), *_shapes(case)):
+            stories.setdefault(note, []).append(case.id)
+    told = [f"{list_ids(ids, 5)}: {story}" for story, ids in stories.items()]
+    return [*(finding.text for finding in suite.findings), *_blame(cases), *told[:most]]
+
+
+def _blame(cases: list[CaseResult]) -> Iterator[str]:
+    lost = [c for c in cases if c.cause in (Cause.ACCURACY, Cause.STABILITY, Cause.FAILED)]
+    controls = [(case, case.control) for case in lost if case.control]
+    if scores := [(c.id, t) for c, t in controls if c.cause is Cause.ACCURACY]:
+        ids = list_ids([name for name, _ in scores], 3)
+        tallies = "; ".join(f"{tally.right} of {tally.samples}" for _, tally in scores[:3])
+        yield f"The old prompt still gets {ids} right today ({tallies}), {_CAUSE}."
+    if steady := [case.id for case, _ in controls if case.cause is Cause.STABILITY]:
+        yield f"The old prompt answers {list_ids(steady, 3)} more consistently today, {_CAUSE}."
+    if any(case.status is Status.DRIFT for case in cases):
+        yield "Drift means that the provider's model moved. It is not held against this change."
+
+
+def _broken_checks(case: CaseResult) -> Iterator[str]:
+    if case.head and case.head.failures and case.status is not Status.IMPROVED:
+        failures = list(case.head.failures.items())[:3]
+        broken = "; ".join(f"{name} ({n} of {case.head.samples})" for name, n in failures)
+        yield f"Replies broke {broken}."
+    if case.head and NonAnswer.REQUEST_REJECTED in case.head.answers and case.examples:
+        yield f"Only the new request is refused. {case.examples[0].text}"
+
+
+def _shapes(case: CaseResult) -> Iterator[str]:
+    if case.head and case.head.shapes and case.kind is CaseClass.ROBUSTNESS:
+        yield f"Of {case.head.samples} replies: {words.shapes(case.head)}."
+
+
+def next_step(result: CheckResult, *, pull_request: bool) -> str | None:
+    how = f"add the label `{ACCEPT_LABEL}`" if pull_request else "run again with `--accept`"
+    if result.verdict is Verdict.REGRESSION:
+        if any(suite.acceptance_lapsed for suite in result.suites):
+            return (
+                f"The label `{ACCEPT_LABEL}` was added for an earlier version of this change. "
+                "Fix the prompt and push or, if this loss is intended too, remove the label and "
+                "add it again."
+            )
+        return f"Fix the prompt{' and push' * pull_request}. If the loss is intended, {how}."
+    if result.verdict is Verdict.ERROR:
+        rerun = "re-run the job" if pull_request else "run again"
+        return f"This is not a verdict on the prompt. Fix the problem above, then {rerun}."
+    if result.verdict is Verdict.INCONCLUSIVE:
+        return "Look at the cases above. Where the budget ran out, raise `max-calls` to settle it."
+    if any(Status.DRIFT in suite.statuses for suite in result.suites):
+        return "Review the drift, then record it with `prompt-gate refresh --all`."
+    if any(suite.weakenings for suite in result.suites):
+        return "Make sure that the changes to the suite are intended."
+    return None
+
+
+def sensitivity(suite: SuiteResult) -> str | None:
+    if suite.detectable_drop is None:
+        return None
+    return (
+        f"Sized to catch a drop of {suite.detectable_drop * 100:.0f} points in any one case at "
+        "least 9 times in 10; smaller drops are caught less often."
+    )

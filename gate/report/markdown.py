@@ -1,0 +1,197 @@
+"""The pull request comment and the job summary."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gate.report import advice, words
+from gate.report.escape import code, fenced, html_text, markdown, sentence
+from gate.verdict.measurements import RefreshResult, mean_accuracy, mean_stability
+from gate.verdict.results import CaseResult, Cause, CheckResult, Status, SuiteResult, Verdict
+from gate.verdict.tally import Tally
+
+COMMENT_BYTES = 65_536
+
+
+@dataclass(frozen=True)
+class _Detail:
+    suites: int
+    moved: int
+    unchanged: int
+    examples: int
+    diff: int
+    sentences: int
+
+
+_DETAILS = (
+    _Detail(suites=100, moved=15, unchanged=200, examples=8, diff=8000, sentences=30),
+    _Detail(suites=50, moved=10, unchanged=25, examples=3, diff=2000, sentences=15),
+    _Detail(suites=25, moved=5, unchanged=0, examples=1, diff=0, sentences=6),
+    _Detail(suites=8, moved=3, unchanged=0, examples=0, diff=0, sentences=3),
+    _Detail(suites=1, moved=1, unchanged=0, examples=0, diff=0, sentences=1),
+)
+
+
+def check_markdown(result: CheckResult, limit: int = COMMENT_BYTES) -> str:
+    """At most `limit` bytes: detail is given up until it fits, the verdict and worst cases last."""
+    for detail in _DETAILS:
+        text = "\n\n".join(_blocks(result, detail)) + "\n"
+        if len(text.encode()) <= limit:
+            break
+    return text
+
+
+def refresh_markdown(result: RefreshResult) -> str:
+    rows = [
+        [
+            markdown(suite.name),
+            "not recorded" if suite.errors else str(len(suite.recorded)),
+            str(suite.kept),
+            words.percent(mean_accuracy(list(suite.recorded.values()))),
+            words.percent(mean_stability(list(suite.recorded.values()))),
+        ]
+        for suite in result.suites[:100]
+        if suite.recorded or suite.errors
+    ]
+    trouble = [f"{s.name}: {text}" for s in result.suites for text in (*s.errors, *s.warnings)]
+    blocks = [
+        f"**{words.refresh_headline(result)}**",
+        _alert("WARNING", None, trouble, 20),
+        _table(["Suite", "Cases recorded", "Kept", "Accuracy", "Stability"], rows),
+        _list(result.notices, 20),
+        f"<sub>{markdown(words.spend(result.spend))}</sub>",
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _blocks(result: CheckResult, detail: _Detail) -> Iterator[str]:
+    active = words.active_suites(result)
+    suites = active[: detail.suites]
+    several = len(active) > 1
+    lines = [f"**{words.ICONS[Verdict.ERROR]} Nothing was measured**"] if result.errors else []
+    lines += [_headline(suite) for suite in suites]
+    if len(active) > len(suites):
+        lines.append(f"…and {words.count(len(active) - len(suites), 'more suite')}.")
+    yield "\\\n".join(lines) or f"**{words.ICONS[Verdict.SKIPPED]} {words.NOTHING_CHANGED}**"
+    yield from (fenced(error[:3000]) for error in result.errors)
+    weakened = [f"{f'{s.name}: ' * several}{text}" for s in active for text in s.weakenings]
+    blocks = [_alert("WARNING", "This change weakens the suite:", weakened, detail.sentences)]
+    for suite in suites:
+        if story := list(filter(None, _story(suite, detail))):
+            blocks += [f"#### {markdown(suite.name)}"] * several + story
+    blocks.append(_alert("NOTE", None, result.notices, detail.sentences))
+    if step := advice.next_step(result, pull_request=True):
+        blocks.append(f"**Next:** {sentence(step)}")
+    for suite in suites:
+        blocks += _folded(suite, f"{words.shorten(suite.name, 60)}: " * several, detail)
+    yield from filter(None, blocks)
+    base = f" · compared with {code(result.base_commit[:7])}" if result.base_commit else ""
+    yield f"<sub>Prompt Gate · {markdown(words.spend(result.spend))}{base}</sub>"
+
+
+def _headline(suite: SuiteResult) -> str:
+    name = markdown(words.shorten(suite.name, 100))
+    return f"**{words.ICONS[suite.verdict]} {name}: {words.headline(suite)}**"
+
+
+def _story(suite: SuiteResult, detail: _Detail) -> Iterator[str]:
+    cases = [case for case in advice.moved(suite) if case.head]
+    yield _cases(cases[: detail.moved])
+    left_out = sum(n for status, n in suite.omitted.items() if status is not Status.UNCHANGED)
+    if more := max(len(cases) - detail.moved, 0) + left_out:
+        yield f"…and {words.count(more, 'more case')}, in the job's report."
+    yield from map(_sentence, advice.explanations(suite)[: detail.sentences])
+    yield _alert("IMPORTANT", None, suite.warnings, detail.sentences)
+    if suite.reused:
+        yield "This suite is as it was when it was last measured, so that verdict stands."
+
+
+def _folded(suite: SuiteResult, prefix: str, detail: _Detail) -> Iterator[str]:
+    moved = advice.moved(suite)
+    shown = {id(case) for case in moved}
+    quiet = [case for case in suite.cases if case.head and id(case) not in shown]
+    if detail.unchanged and quiet:
+        rest = len(quiet[detail.unchanged :]) + suite.omitted.get(Status.UNCHANGED, 0)
+        title = prefix + words.count(len(quiet[: detail.unchanged]) + rest, "unchanged case")
+        more = f"\n\n…and {rest:,} more." if rest else ""
+        yield _details(title, _cases(quiet[: detail.unchanged]) + more)
+    with_replies = [case for case in moved if case.examples][: detail.examples]
+    yield _details(f"{prefix}Example replies", "\n\n".join(map(_examples, with_replies)))
+    if detail.diff and suite.prompt_diff:
+        cut = "\n…" * (len(suite.prompt_diff) > detail.diff)
+        yield _details(
+            f"{prefix}Prompt diff", fenced(suite.prompt_diff[: detail.diff] + cut, "diff")
+        )
+    if detail.examples:
+        tolerance = suite.tolerance
+        settings = [
+            words.setting(suite.model, suite.provider, suite.temperature) + ".",
+            f"Tolerances, from the base commit: {tolerance.case * 100:g} points for a case, "
+            f"{tolerance.suite * 100:g} for the mean, {tolerance.stability * 100:g} for stability.",
+            "Accuracy is how often a case is right; stability, how often its replies agree.",
+            *filter(None, [advice.sensitivity(suite)]),
+            *suite.notices,
+        ]
+        yield _details(f"{prefix}Settings", _list(settings, detail.sentences))
+
+
+def _cases(cases: Sequence[CaseResult]) -> str:
+    rows = [_row(case, case.head) for case in cases if case.head]
+    return _table(["Case", "Expected", "Accuracy", "Stability", "Now answers", ""], rows)
+
+
+def _row(case: CaseResult, head: Tally) -> list[str]:
+    culprit = "stability" if case.cause is Cause.STABILITY else "accuracy"
+    rates = [
+        words.rate_change(case, name, "**" * (case.status.blocks and name == culprit))
+        for name in ("accuracy", "stability")
+    ]
+    answers = [
+        f"{code(words.shorten(answer, 30), in_table=True)}\xa0×{times}"
+        for answer, times in list(head.answers.items())[:3]
+    ]
+    label = words.case_label(case).removeprefix("unchanged").removeprefix(", ")
+    return [
+        markdown(f'{words.shorten(case.id, 40)} "{words.shorten(case.input, 34)}"'),
+        code(words.shorten(case.expected, 40), in_table=True) or words.NO_VALUE,
+        *rates,
+        ", ".join(answers + ["…"] * (head.distinct > 3)),
+        label,
+    ]
+
+
+def _examples(case: CaseResult) -> str:
+    blocks = [
+        f"**{markdown(words.shorten(case.id, 60))}**: {markdown(words.shorten(case.input, 400))}"
+    ]
+    for example in [example for example in case.examples if not example.right][:2] or case.examples[
+        :1
+    ]:
+        why = f" ({markdown(example.detail)})" if example.detail else ""
+        blocks += [f"Read as {code(example.answer)}{why}:", fenced(example.text or "(empty)")]
+    return "\n\n".join(blocks)
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    lines = [f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows)]
+    return "\n".join(lines) if rows else ""
+
+
+def _sentence(text: str) -> str:
+    return sentence(words.shorten(text, 700))
+
+
+def _list(texts: Sequence[str], most: int) -> str:
+    more = [f"…and {len(texts) - most:,} more."] if len(texts) > most else []
+    return "\n".join(f"- {_sentence(text)}" for text in (*texts[:most], *more))
+
+
+def _alert(kind: str, title: str | None, texts: Sequence[str], most: int) -> str:
+    if not texts:
+        return ""
+    body = _list(texts, most) if title or len(texts) > 1 else _sentence(texts[0])
+    lines = [f"[!{kind}]", *([f"**{title}**"] if title else []), *body.split("\n")]
+    return "\n".join(f"> {line}" for line in lines)
+
+
+def _details(title: str, body: str) -> str:
+    return f"<details><summary>{html_text(title)}</summary>\n\n{body}\n\n</details>" if body else ""

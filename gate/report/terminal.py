@@ -1,0 +1,211 @@
+"""Results as text for a terminal or a job's log."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from tabulate import tabulate
+
+from gate.report import advice, words
+from gate.report.escape import one_line
+from gate.suites.weakening import list_ids
+from gate.verdict.forecast import Forecast
+from gate.verdict.measurements import (
+    HistoryPoint,
+    Measurement,
+    RefreshResult,
+    RunResult,
+    SuiteRun,
+    mean_accuracy,
+    mean_stability,
+)
+from gate.verdict.results import CaseResult, CheckResult, SuiteResult
+from gate.verdict.tally import Tally
+
+_MOST_ROWS = 60
+_BARS = "▁▂▃▄▅▆▇█"
+
+
+def check_text(result: CheckResult, *, pull_request: bool = False) -> str:
+    blocks = [_suite(suite) for suite in words.active_suites(result)]
+    if not blocks and not result.errors:
+        blocks.append(words.NOTHING_CHANGED + ".")
+    step = advice.next_step(result, pull_request=pull_request)
+    base = f" · compared with {result.base_commit[:7]}" if result.base_commit else ""
+    closing = [*_tagged("note", result.notices), *_tagged("next", [step] if step else [])]
+    closing.append(f"{result.verdict.upper()} · {words.spend(result.spend)}{base}")
+    return "\n\n".join([*blocks, "\n".join(closing)])
+
+
+def _suite(suite: SuiteResult) -> str:
+    moved = advice.moved(suite)
+    shown = {id(case) for case in moved}
+    cases = [c for c in (*moved, *(c for c in suite.cases if id(c) not in shown)) if c.head]
+    header = ["Case", "Expected", "Accuracy", "Stability", "Now answers", ""]
+    blocks = [
+        "\n".join(
+            [
+                f"{words.ICONS[suite.verdict]} {one_line(suite.name)}: {words.headline(suite)}",
+                *_tagged("weakens the suite", suite.weakenings),
+            ]
+        ),
+        _table(header, [_row(case, case.head) for case in cases[:_MOST_ROWS] if case.head]),
+        "\n".join(
+            [
+                *[f"…and {len(cases) - _MOST_ROWS:,} more; see --html or --json."]
+                * (len(cases) > _MOST_ROWS),
+                *map(one_line, advice.explanations(suite, 20)),
+                *_tagged("warning", suite.warnings),
+                *_tagged("note", suite.notices),
+                *_tagged("note", ["The earlier verdict was reused."] * suite.reused),
+            ]
+        ),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _row(case: CaseResult, head: Tally) -> list[str]:
+    rates = [words.rate_change(case, name) for name in ("accuracy", "stability")]
+    cells = [words.shorten(case.id, 32), words.shorten(case.expected, 24) or words.NO_VALUE]
+    return [*cells, *rates, words.answers(head), words.case_label(case)]
+
+
+def run_text(result: RunResult) -> str:
+    blocks = [_run(run) for run in result.suites]
+    totals = [
+        [
+            run.name,
+            words.temperature(run.temperature),
+            str(len(run.tallies)),
+            words.percent(run.accuracy),
+            words.percent(run.stability),
+            str(sum(tally.distinct > 1 for tally in run.tallies)),
+            str(sum(tally.stably_wrong for tally in run.tallies)),
+        ]
+        for run in result.suites
+    ]
+    header = ["Suite", "Temperature", "Cases", "Accuracy", "Stability", "Varying", "Stably wrong"]
+    notes = [
+        f"{name}: {', '.join(ids)} work{'s' * (len(ids) == 1)} only at temperature 0."
+        for name, ids in result.only_at_zero.items()
+    ]
+    notes += ["These are recorded replies, not a measurement of the model today."] * result.replayed
+    closing = [*_tagged("note", [*notes, *result.notices]), words.spend(result.spend)]
+    return "\n\n".join([*blocks, _table(header, totals), "\n".join(closing)])
+
+
+def _run(run: SuiteRun) -> str:
+    title = f"{run.name}: {words.setting(run.model, run.provider, run.temperature)}"
+    header = ["Case", "Expected", "Accuracy (95% interval)", "Stability", "Distinct", "Answers", ""]
+    errors: dict[str, list[str]] = {}
+    lines = []
+    for case in run.cases:
+        if case.error:
+            errors.setdefault(case.error, []).append(case.id)
+        lines += _tagged("failed", [f"{case.id}: {case.failure}"] * bool(case.failure))
+        if case.tally and case.tally.failures:
+            broken = "; ".join(f"{name} ×{n}" for name, n in case.tally.failures.items())
+            lines += _tagged("broke", [f"{case.id}: {broken}"])
+        if case.tally and case.tally.shapes:
+            lines += _tagged("shapes", [f"{case.id}: {words.shapes(case.tally)}"])
+    lines += _tagged("error", [f"{list_ids(ids)}: {error}" for error, ids in errors.items()])
+    lines += [*_tagged("failed", run.failures), *_tagged("warning", run.warnings)]
+    table = _table(header, [_measured(case, case.tally) for case in run.cases if case.tally])
+    return "\n\n".join(filter(None, [one_line(title), table, "\n".join(lines)]))
+
+
+def _measured(case: Measurement, tally: Tally) -> list[str]:
+    flags = ["stably wrong"] * tally.stably_wrong + ["known failure"] * bool(case.known_failure)
+    return [
+        words.shorten(case.id, 32),
+        words.shorten(case.expected, 24) or words.NO_VALUE,
+        words.rate(tally.right, tally.samples),
+        words.percent(tally.stability),
+        str(tally.distinct),
+        words.answers(tally),
+        ", ".join(flags),
+    ]
+
+
+def refresh_text(result: RefreshResult) -> str:
+    lines = []
+    for suite in result.suites:
+        tallies = list(suite.recorded.values())
+        if tallies:
+            lines.append(
+                f"{one_line(suite.name)}: recorded {words.count(len(tallies), 'case')} (accuracy "
+                f"{words.percent(mean_accuracy(tallies))}, stability "
+                f"{words.percent(mean_stability(tallies))}), kept {suite.kept}"
+            )
+        wrong = [name for name, tally in suite.recorded.items() if tally.stably_wrong]
+        lines += _tagged("note", [f"Stably wrong: {list_ids(wrong)}."] * bool(wrong))
+        lines += _tagged(
+            "note", [f"{suite.name}: pruned {list_ids(suite.pruned)}."] * bool(suite.pruned)
+        )
+        lines += _tagged("warning", (f"{suite.name}: {text}" for text in suite.warnings))
+        lines += _tagged("error", (f"{suite.name}: {text}" for text in suite.errors))
+    closing = f"{words.refresh_headline(result)} · {words.spend(result.spend)}"
+    return "\n".join([*lines, *map(one_line, result.notices), closing])
+
+
+def forecast_text(forecasts: Sequence[Forecast], notes: Sequence[str]) -> str:
+    header = ["Suite", "Cases", "A check would run", "Expected calls", "At most"]
+    rows = [
+        [f.suite, *(f"{n:,}" for n in (f.cases, f.changed, f.expected, f.most))] for f in forecasts
+    ]
+    expected, most = sum(f.expected for f in forecasts), sum(f.most for f in forecasts)
+    closing = "A check would make no calls."
+    if most:
+        closing = (
+            f"Expect about {expected:,} calls if the change is harmless, and at most {most:,}; "
+            "fewer where the endpoint honours n."
+        )
+    valid = f"{words.count(len(forecasts), 'suite')} loaded. {closing}"
+    return "\n\n".join([_table(header, rows), "\n".join([*_tagged("note", notes), valid])])
+
+
+def history_text(history: Mapping[str, Sequence[HistoryPoint]]) -> str:
+    blocks = []
+    for name, points in history.items():
+        if not points:
+            blocks.append(
+                f"{one_line(name)}: no committed baseline. Run `prompt-gate refresh` and commit."
+            )
+            continue
+        rows = [
+            [
+                point.commit[:7],
+                point.date[:10],
+                str(point.cases),
+                words.percent(point.accuracy),
+                words.percent(point.stability),
+                words.shorten(point.model or "", 36),
+                words.shorten(point.subject, 50),
+            ]
+            for point in points
+        ]
+        table = _table(
+            ["Commit", "Date", "Cases", "Accuracy", "Stability", "Model", "Subject"], rows
+        )
+        plots = [
+            _spark(rate, [getattr(p, rate) for p in points]) for rate in ("accuracy", "stability")
+        ]
+        blocks += [one_line(name), table, "\n".join(filter(None, plots))]
+    return "\n\n".join(blocks)
+
+
+def _spark(name: str, shares: list[float | None]) -> str:
+    known = [share for share in shares if share is not None]
+    if not known:
+        return ""
+    low = min(*known, 0.9) // 0.1 / 10
+    steps = (None if s is None else round((s - low) / (1 - low) * (len(_BARS) - 1)) for s in shares)
+    bars = "".join(" " if step is None else _BARS[step] for step in steps)
+    return f"{name:<10}{bars}  (scale {words.percent(low)} to 100%)"
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    return tabulate(cells, header, disable_numparse=True) if rows else ""
+
+
+def _tagged(tag: str, texts: Iterable[str]) -> list[str]:
+    return [f"{tag}: {one_line(text)}" for text in texts]

@@ -1,0 +1,76 @@
+"""Judging samples with no baseline to compare them with: floors, classes and temperatures."""
+
+from collections.abc import Sequence
+
+from gate.exchange import Sample
+from gate.suites.types import Case, CaseClass
+from gate.verdict.examples import pick_examples
+from gate.verdict.floors import cases_allowed_short, forbidden, is_short, too_few_pass
+from gate.verdict.measurements import Measurement, SuiteRun
+from gate.verdict.movement import fell, rates
+from gate.verdict.tally import Tally
+
+_FALSE_ALARMS = 0.01
+
+
+def measurement(
+    case: Case, samples: Sequence[Sample], error: str | None, judged_among: int | None
+) -> Measurement:
+    """`judged_among` is how many cases share the false-alarm budget; None applies no floor."""
+    tally = Tally.of(samples) if samples else None
+    return Measurement(
+        id=case.id,
+        input=case.shown_input,
+        expected=case.grading.expected,
+        tally=tally,
+        kind=case.kind,
+        acceptable=case.grading.acceptable,
+        examples=pick_examples(samples),
+        known_failure=case.known_failure,
+        failure=_failure(case, samples, tally, judged_among) if tally and judged_among else None,
+        error=error,
+    )
+
+
+def _failure(case: Case, samples: Sequence[Sample], tally: Tally, among: int) -> str | None:
+    if case.known_failure:
+        return None
+    if case.kind is CaseClass.PLUMBING and tally.right != tally.samples:
+        return "This plumbing case failed."
+    if case.kind.deterministic and not tally.right:
+        return f"This {case.kind} case failed, and failed again."
+    level = case.floors.accuracy
+    if level and case.kind.sampled and is_short(tally, level, among / _FALSE_ALARMS):
+        return f"It is really below require.accuracy, {level:.0%}."
+    return forbidden(case, samples)
+
+
+def suite_failures(cases: Sequence[Case], found: Sequence[Measurement], among: int) -> list[str]:
+    tallies = [
+        (rule, measured.tally)
+        for case, measured in zip(cases, found, strict=True)
+        if (rule := case.floors.cases_passing) and measured.tally and case.kind.sampled
+    ]
+    if not tallies:
+        return []
+    rule = tallies[0][0]
+    short = sum(is_short(tally, rule.accuracy, among / _FALSE_ALARMS) for _, tally in tallies)
+    fails = short > cases_allowed_short(rule, len(tallies))
+    return [too_few_pass(rule, short, len(tallies))] if fails else []
+
+
+def only_at_zero(runs: Sequence[SuiteRun]) -> dict[str, tuple[str, ...]]:
+    """By suite, the cases that are right at temperature 0 and really worse at another."""
+    cold = {
+        (run.name, case.id): case.tally
+        for run in runs
+        for case in run.cases
+        if run.temperature == 0 and case.tally and (case.tally.accuracy or 0) >= 0.95
+    }
+    found: dict[str, dict[str, None]] = {}
+    for run in runs:
+        for case in run.cases:
+            at_zero = cold.get((run.name, case.id))
+            if at_zero and case.tally and fell(*rates(at_zero, case.tally), 0.1, 0.05):
+                found.setdefault(run.name, {})[case.id] = None
+    return {name: tuple(ids) for name, ids in found.items()}
