@@ -94,3 +94,7 @@ class Usage:
     output_tokens: int = 0
     latencies: list[float] = field(default_factory=list)
     """Seconds taken by each successful call."""
+
+    def add(self, other: "Usage") -> None:
+        for name, value in vars(other).items():
+            setattr(self, name, getattr(self, name) + value)

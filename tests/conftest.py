@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.model_server import ModelServer
+from tests.support.project import Project
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=100
@@ -33,3 +34,19 @@ def model(_isolated, monkeypatch):
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
         yield server
+
+
+@pytest.fixture
+def project(_isolated, tmp_path):
+    """An empty repository on the branch main."""
+    return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def gated(project, model):
+    """A repository whose main has the suite `dispute` and its baseline. No call is on record."""
+    project.suite()
+    project.release()
+    model.calls.clear()
+    model.samples = 0
+    return project

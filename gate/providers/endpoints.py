@@ -51,7 +51,7 @@ def find_endpoint(provider: str, env: Mapping[str, str]) -> Endpoint:
         raise InputError(f"{address_name} should be an address such as https://example.com/v1.")
     if not key and provider not in KEYLESS:
         raise NoAccess(
-            f"{key_name} is not set, so nothing was evaluated. Set it to the provider's key "
+            f"{key_name} is not set, so nothing can be evaluated. Set it to the provider's key "
             "(any text will do for a server that needs none)."
         )
     if not (key.isascii() and key.isprintable()):

@@ -1,0 +1,191 @@
+"""The container's entry point: check or refresh, as the GitHub event calls for."""
+
+import contextlib
+import os
+from argparse import Namespace
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from gate.cli.console import Console
+from gate.cli.inputs import Inputs, read_inputs
+from gate.cli.job_output import JobOutput
+from gate.cli.options import NOT_MEASURED
+from gate.cli.session import Session
+from gate.errors import GateError, InputError, MeasureError
+from gate.flows import forks
+from gate.flows.check import Recall, check, recall_nothing
+from gate.flows.event_base import event_trees
+from gate.flows.publish import SUBJECT, refresh_and_push
+from gate.flows.refresh import RefreshOptions
+from gate.flows.shards import Shard, absorb_shards, measure_shard
+from gate.flows.survey import Survey, survey
+from gate.flows.thread import Thread
+from gate.flows.workspace import Workspace, open_workspace
+from gate.github.client import GitHub, GitHubError
+from gate.github.events import Event, Job, Skip, choose_job, read_event
+from gate.repo.origin import Origin, Token, open_origin
+from gate.report.advice import ACCEPT_LABEL
+from gate.report.escape import showable
+from gate.report.markdown import refresh_markdown
+from gate.verdict.measurements import RefreshResult
+from gate.verdict.results import CheckResult
+
+_BOT = "github-actions[bot]", "41898282+github-actions[bot]@users.noreply.github.com"
+
+
+def main(args: Namespace, console: Console) -> int:
+    root = Path(os.environ.get("GITHUB_WORKSPACE") or ".")
+    output = JobOutput(console, root)
+    inputs = None
+    try:
+        event, inputs = read_event(os.environ), read_inputs(os.environ)
+        job = choose_job(event, inputs.mode)
+        if isinstance(job, Skip) or (job is Job.REFRESH and inputs.shard):
+            output.skipped(
+                job.reason if isinstance(job, Skip) else "The merge job does the refresh."
+            )
+            return 0
+        if not (root / ".git").exists():
+            raise InputError(
+                "The workspace is not a checkout. Run actions/checkout before this step."
+            )
+        workspace = open_workspace(root, trusted=True)
+        server = os.environ.get("GITHUB_SERVER_URL") or "https://github.com"
+        token = Token(server, inputs.token) if inputs.token else None
+        with (
+            contextlib.closing(GitHub(os.environ, inputs.token)) as github,
+            open_origin(workspace.repository, token, _BOT) as origin,
+        ):
+            action = _Action(event, job, inputs, workspace, origin, github, console, output)
+            if job is Job.REFRESH:
+                return action.refresh()
+            return action.shard(inputs.shard) if inputs.shard else action.check()
+    except GateError as error:
+        output.checked(CheckResult(errors=(str(error),)), None)
+        return _failed(error, inputs, output)
+
+
+def _failed(error: GateError, inputs: Inputs | None, output: JobOutput) -> int:
+    if isinstance(error, InputError):
+        output.runner.annotate("error", showable(str(error)), error.file, error.line)
+        return error.exit_code
+    output.runner.annotate("error", showable(str(error)))
+    return _unmeasured(inputs, output)
+
+
+def _unmeasured(inputs: Inputs | None, output: JobOutput) -> int:
+    if inputs and inputs.on_outage == "warn":
+        output.warn(NOT_MEASURED)
+        return 0
+    return MeasureError.exit_code
+
+
+@dataclass
+class _Action:
+    event: Event
+    job: Job
+    inputs: Inputs
+    workspace: Workspace
+    origin: Origin
+    github: GitHub
+    console: Console
+    output: JobOutput
+
+    def check(self) -> int:
+        event, inputs, failure = self.event, self.inputs, None
+        try:
+            session, found = self._session(), self._survey()
+            if inputs.merge:
+                absorb_shards(found, session.supply, [self.workspace.tree.root / inputs.merge])
+            result = session.run(lambda supply: check(found, supply, self._recall))
+        except GateError as error:
+            result, failure = CheckResult(errors=(str(error),)), error
+        result = forks.explain(result, event)
+        if self._thread:
+            result = self._thread.apply_label(result, event)
+        self.output.checked(result, inputs.identity)
+        if self._thread and event.pull_request:
+            run = os.environ.get("GITHUB_RUN_ID", "")
+            position = event.pull_request.head, int(run) if run.isdecimal() else 0
+            self._thread.post(result, *position, inputs.limits.max_calls, self.console.hide)
+        if failure:
+            return _failed(failure, inputs, self.output)
+        if result.exit_code(inputs.fail_on) == MeasureError.exit_code:
+            return _unmeasured(inputs, self.output) or result.exit_code(inputs.fail_on, "warn")
+        return result.exit_code(inputs.fail_on)
+
+    def shard(self, shard: Shard) -> int:
+        session, found = self._session(), self._survey()
+        text, errors = session.run(lambda supply: measure_shard(found, supply, shard, self._recall))
+        for error in errors:
+            self.output.runner.annotate("error", showable(error))
+        calls = sum(usage.calls for usage in session.supply.pool.usage.values())
+        path = self.output.save(shard.file_name, text)
+        self.console.say(f"Wrote {path}. The merge job gives the verdict.")
+        self.output.runner.set_outputs(
+            verdict="error" if errors else "skipped", calls=calls, report=path
+        )
+        return _unmeasured(self.inputs, self.output) if errors else 0
+
+    def refresh(self) -> int:
+        inputs, branch = self.inputs, self.event.branch or ""
+        accepted = self._accepted_suites()
+        options = RefreshOptions(
+            inputs.selection, lambda _: inputs.everything, accepted.__contains__
+        )
+        session = Session(self.console, inputs.limits, ("refresh", self.workspace.tree.root))
+        result = session.run(
+            lambda supply: refresh_and_push(self.origin, branch, supply, options, self._propose)
+        )
+        self.output.refreshed(result)
+        session.close(finished=not result.exit_code())
+        return _unmeasured(inputs, self.output) if result.exit_code() else 0
+
+    @cached_property
+    def _thread(self) -> Thread | None:
+        pull = self.event.pull_request
+        number = pull.number if pull else self.event.queued_number
+        return (
+            Thread(self.github, number, self.inputs.identity, self.output.warn) if number else None
+        )
+
+    @property
+    def _recall(self) -> Recall:
+        thread = self._thread
+        if thread is None or self.inputs.remeasure:
+            return recall_nothing
+        return lambda key: thread.recall(key, self.inputs.limits.max_calls)
+
+    def _session(self) -> Session:
+        session = Session(self.console, forks.limits_for(self.event, self.inputs.limits))
+        session.supply.refusal = forks.refusal(self.event)
+        return session
+
+    def _survey(self) -> Survey:
+        trees = event_trees(self.event, self.workspace, self.origin)
+        everything = self.inputs.everything or self.job is Job.WATCH
+        return survey(trees, self.inputs.selection, everything=everything)
+
+    def _accepted_suites(self) -> set[str]:
+        """Those whose loss was accepted on the pull request that this push merges."""
+        head = self.workspace.repository.commit("HEAD")
+        try:
+            numbers = self.github.merged_pulls(head, ACCEPT_LABEL) if head else []
+        except GitHubError:
+            return set()  # Then the anchor stays, and the loss is only reported once more.
+        threads = (Thread(self.github, n, self.inputs.identity, self.output.warn) for n in numbers)
+        return {name for thread in threads for name in thread.accepted_suites()}
+
+    def _propose(self, side: str, result: RefreshResult) -> str:
+        branch = self.event.branch or ""
+        try:
+            body = self.console.hide(refresh_markdown(replace(result, notices=())))
+            number = self.github.propose(side, branch, SUBJECT, body)
+        except GitHubError as error:
+            raise MeasureError(
+                f"{branch} is protected. The baselines are on the branch {side}, but no pull "
+                f"request could be opened. {error} Grant `pull-requests: write`, and allow GitHub "
+                "Actions to create pull requests in the repository's settings."
+            ) from None
+        return f"{branch} is protected, so the baselines are in pull request {number}."

@@ -1,0 +1,63 @@
+"""Turning a production failure into a case of class regression."""
+
+import contextlib
+import json
+import posixpath
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import yaml
+
+from gate.authoring.yaml_text import append_item, block
+from gate.errors import InputError
+from gate.suites.load import load_suite
+from gate.suites.types import Suite
+from gate.tree import Overlay, Tree
+
+
+def pin_case(tree: Tree, suite: Suite, case: Mapping[str, Any]) -> dict[str, bytes]:
+    """The files to write. They are read back first, so the input is known to be verbatim."""
+    if any(earlier.id == case["id"] for earlier in suite.cases):
+        raise InputError(f"{suite.name} already has the case {case['id']}. Give another with --id.")
+    problem = None
+    for files in _placements(tree, suite, case):
+        try:
+            cases = load_suite(Overlay(tree, files), suite.path).cases
+        except InputError as error:
+            problem = error.problem
+            continue
+        others = tuple(other for other in cases if other.id != case["id"])
+        if others == suite.cases and case["input"] in (
+            c.input for c in cases if c.id == case["id"]
+        ):
+            return files
+    raise InputError(f"Nothing was written: {problem or 'add the case to the suite by hand.'}")
+
+
+def _placements(tree: Tree, suite: Suite, case: Mapping[str, Any]) -> Iterator[dict[str, bytes]]:
+    """A case file that can hold any text; else the suite's own list; else a new file beside it."""
+    for path in reversed(suite.case_files or (suite.path,)):
+        if added := _append(tree, path, case):
+            yield {path: added}
+    name = f"{suite.name}-pinned.yaml"
+    path = posixpath.join(posixpath.dirname(suite.path), name)
+    if tree.read(path) is None and (listed := _append(tree, suite.path, name)):
+        yield {path: block([case]).encode(), suite.path: listed}
+
+
+def _append(tree: Tree, path: str, item: Any) -> bytes | None:
+    data = tree.read(path) or b""
+    with contextlib.suppress(UnicodeDecodeError, yaml.YAMLError):
+        text = data.decode("utf-8-sig")
+        mark = data[: len(data) - len(text.encode())]
+        newline = "\r\n" if "\r\n" in text else "\n"
+        record = json.dumps(item, ensure_ascii=False)
+        match path.rpartition(".")[2].lower():
+            case "yaml" | "yml":
+                return mark + append_item(text, item).encode()
+            case "jsonl" | "ndjson":
+                return data + f"{newline * (not text.endswith(chr(10)))}{record}{newline}".encode()
+            case "json" if text.rstrip().endswith("]"):
+                end = len(text.rstrip()[:-1].rstrip())
+                return mark + f"{text[:end]},{newline}  {record}{text[end:]}".encode()
+    return None

@@ -1,0 +1,208 @@
+"""The commands and their flags."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from gate import __version__
+from gate.suites.types import CaseClass
+
+FAIL_ON = ("regression", "inconclusive", "never")
+ON_OUTAGE = ("fail", "warn")
+_EXIT_CODES = "exit codes: 0 pass, 1 regression, 2 bad input or configuration, 3 could not measure"
+
+Parser = argparse.ArgumentParser
+
+
+def number(kind: Callable[[str], float], least: float, most: float) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            if least <= (value := kind(text)) <= most:
+                return value
+        except ValueError:
+            pass
+        what = "a whole number" if kind is int else "a number"
+        raise argparse.ArgumentTypeError(
+            f"should be {what} from {least:,} to {most:,}, not {text!r}"
+        )
+
+    return parse
+
+
+CONCURRENCY = number(int, 1, 512)
+MAX_CALLS = number(int, 0, 10**9)
+TIMEOUT = number(float, 0.1, 3600)
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="prompt-gate",
+        description="Fail a pull request when a prompt edit really makes the model worse.",
+        epilog=_EXIT_CODES,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, summary, adders in (
+        ("init", "start a suite and a workflow from an existing prompt", [_init]),
+        ("check", "compare the working tree with the default branch", [_compare, _verdict, _shard]),
+        ("refresh", "record the baselines that are missing or stale", [_refresh, _outage, _resume]),
+        ("run", "measure accuracy and stability, with no baseline", [_run, _classes, _resume]),
+        ("validate", "load everything, call nothing, say what a check would run", [_compare]),
+        (
+            "merge",
+            "turn the files of `check --shard` into one verdict",
+            [_merge, _compare, _verdict],
+        ),
+        ("pin", "add a production failure to a suite as a regression case", [_pin]),
+        ("history", "show each baseline's accuracy and stability over time", [_history]),
+        ("schema", "print the JSON Schema of suites or cases, for editors", [_schema]),
+        ("demo", "show the whole loop on a small local model, with no key", [_demo]),
+        ("action", "run as the GitHub Action, from INPUT_* and GITHUB_*", []),
+    ):
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        for add in adders:
+            add(command)
+    return parser
+
+
+def _suites(parser: Parser) -> None:
+    parser.add_argument(
+        "--suite", metavar="NAME", action="append", default=[], help="only this suite; repeatable"
+    )
+
+
+def _classes(parser: Parser) -> None:
+    parser.add_argument(
+        "--class",
+        dest="classes",
+        choices=[kind.value for kind in CaseClass],
+        action="append",
+        default=[],
+        help="only cases of this class; repeatable",
+    )
+
+
+def _calls(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--concurrency", metavar="N", type=CONCURRENCY, default=8, help="calls at once (default 8)")
+    add("--max-calls", metavar="N", type=MAX_CALLS, help="make no more calls than this")
+    add(
+        "--timeout", metavar="SECONDS", type=TIMEOUT, default=60.0, help="for one call (default 60)"
+    )
+
+
+def _files(parser: Parser, **reports: str) -> None:
+    for name, what in reports.items():
+        parser.add_argument(f"--{name}", metavar="FILE", type=Path, help=f"write {what}")
+
+
+def _outage(parser: Parser) -> None:
+    parser.add_argument(
+        "--on-outage", choices=ON_OUTAGE, default="fail", help="warn turns exit 3 into 0"
+    )
+
+
+def _resume(parser: Parser) -> None:
+    parser.add_argument("--fresh", action="store_true", help="do not resume an interrupted run")
+
+
+def _compare(parser: Parser) -> None:
+    _suites(parser)
+    _classes(parser)
+    parser.add_argument(
+        "--base", metavar="REF", help="compare with this (default: the default branch)"
+    )
+    parser.add_argument("--all", action="store_true", help="run unchanged cases too, to see drift")
+
+
+def _verdict(parser: Parser) -> None:
+    _files(parser, json="the result", markdown="the comment", html="a page", junit="JUnit XML")
+    parser.add_argument(
+        "--fail-on", choices=FAIL_ON, default="regression", help="what gives exit 1"
+    )
+    _outage(parser)
+    parser.add_argument("--accept", action="store_true", help="the loss is intended")
+    _calls(parser)
+
+
+def _shard(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--shard", metavar="I/N", help="measure one share of the cases, for `merge`")
+    add("--shard-file", metavar="FILE", type=Path, help="default: shard-I-of-N.jsonl")
+
+
+def _merge(parser: Parser) -> None:
+    parser.add_argument(
+        "shards", metavar="PATH", type=Path, nargs="+", help="shard files or folders"
+    )
+
+
+def _refresh(parser: Parser) -> None:
+    _suites(parser)
+    add = parser.add_argument
+    add("--all", action="store_true", help="record fresh baselines again too")
+    add("--push", action="store_true", help="measure the branch on origin, and commit to it")
+    add("--branch", metavar="NAME", help="the branch to push to (default: the current one)")
+    add("--accept", action="store_true", help="count later losses from today's level")
+    _calls(parser)
+
+
+def _run(parser: Parser) -> None:
+    _suites(parser)
+    add = parser.add_argument
+    add("--runs", metavar="N", type=number(int, 1, 10_000), help="per case (default: the suite's)")
+    add(
+        "--temperature",
+        metavar="T",
+        type=number(float, 0, 2),
+        action="append",
+        default=[],
+        help="instead of the suite's; repeatable",
+    )
+    add("--provider", metavar="NAME", help="instead of the suite's")
+    add("--model", metavar="NAME", help="instead of the suite's")
+    _files(parser, csv="a row per case", json="the result", html="a page", junit="JUnit XML")
+    replies = parser.add_mutually_exclusive_group()
+    replies.add_argument("--record", metavar="FILE", type=Path, help="save the replies")
+    replies.add_argument("--replay", metavar="FILE", type=Path, help="use saved replies, offline")
+    _calls(parser)
+
+
+def _init(parser: Parser) -> None:
+    add = parser.add_argument
+    add("prompt", metavar="PROMPT_FILE", help="a file, or FILE::NAME for a constant or a key")
+    add("--cases", metavar="FILE", help="CSV, TSV, xlsx, JSON, JSONL or YAML")
+    add("--model", metavar="NAME", required=True, help="the model that production uses")
+    add("--provider", metavar="NAME", default="openai", help="default: openai")
+    add("--temperature", metavar="T", type=number(float, 0, 2), help="what production uses")
+    add("--name", metavar="NAME", help="the suite's name (default: from the prompt's)")
+    add("--field", metavar="PATH", help="where the answer is in a JSON reply")
+    add("--input-column", metavar="NAME", help="the cases' column that holds the input")
+    add("--expect-column", metavar="NAME", help="the one that holds the expected answer")
+    add("--action", metavar="OWNER/REPO@REF", help="where the workflow finds Prompt Gate")
+
+
+def _pin(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--suite", metavar="NAME", help="needed where there are several")
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--input", metavar="TEXT", help="the input that failed")
+    source.add_argument("--input-file", metavar="FILE", help="the same from a file, or - for stdin")
+    add("--expect", metavar="LABEL", action="append", default=[], help="a right answer; repeatable")
+    add("--contains", metavar="TEXT", action="append", default=[], help="a right reply has this")
+    add("--not-contains", metavar="TEXT", action="append", default=[], help="and lacks this")
+    add("--var", metavar="NAME=VALUE", action="append", default=[], help="a placeholder's value")
+    add("--id", metavar="ID", help="default: made from the input")
+
+
+def _history(parser: Parser) -> None:
+    _suites(parser)
+    _files(parser, html="a page with a plot")
+
+
+def _schema(parser: Parser) -> None:
+    parser.add_argument("kind", choices=("suite", "cases"), nargs="?", default="suite")
+
+
+def _demo(parser: Parser) -> None:
+    parser.add_argument("--keep", metavar="FOLDER", type=Path, help="keep the repository here")

@@ -1,0 +1,78 @@
+"""Everything that we print or write goes through here, with keys removed."""
+
+import contextlib
+import re
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TextIO
+
+from gate.files import write_atomically
+from gate.report.escape import log
+
+_SECRET = re.compile(r".*_API_KEY|INPUT_GITHUB.TOKEN|GITHUB_TOKEN|GH_TOKEN|HF_TOKEN")
+_SHORTEST_SECRET = 8
+_QUIET_SECONDS = 10
+
+
+class Console:
+    def __init__(self, env: Mapping[str, str]) -> None:
+        values = {value.strip() for name, value in env.items() if _SECRET.fullmatch(name)}
+        self._secrets = sorted((v for v in values if len(v) >= _SHORTEST_SECRET), key=len)[::-1]
+        self._bar: Any = None
+        self._done = self._wanted = 0
+        self._last_word = time.monotonic() - _QUIET_SECONDS / 2
+
+    def hide(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        return text
+
+    def say(self, text: str) -> None:
+        self.finish()
+        self._print(log(text), sys.stdout)
+
+    def command(self, line: str) -> None:
+        """A workflow command, which must reach the runner as it is."""
+        self._print(line, sys.stdout)
+
+    def notify(self, text: str) -> None:
+        if self._bar is not None:
+            self._bar.clear()
+        self._print(log(text), sys.stderr)
+
+    def write(self, path: Path, text: str) -> None:
+        write_atomically(path, self.hide(text))
+
+    def advance(self, done: int = 0, *, wanted: int = 0) -> None:
+        """A bar on a terminal; elsewhere, a line now and then."""
+        self._done += done
+        self._wanted += wanted
+        if self._bar is None and done and sys.stderr.isatty():
+            from tqdm import tqdm
+
+            self._bar = tqdm(
+                desc="Sampling", unit=" samples", leave=False, initial=self._done - done
+            )
+        if self._bar is not None:
+            self._bar.total = self._wanted
+            self._bar.update(done)
+        elif done and time.monotonic() - self._last_word > _QUIET_SECONDS:
+            self._last_word = time.monotonic()
+            self.notify(f"Sampling: {self._done:,} of the {self._wanted:,} wanted so far.")
+
+    def finish(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        self._bar, self._done, self._wanted = None, 0, 0
+
+    def _print(self, text: str, stream: TextIO) -> None:
+        encoding = stream.encoding or "utf-8"
+        # A closed pipe, as after `| head`, must not change the exit code.
+        with contextlib.suppress(BrokenPipeError):
+            print(
+                self.hide(text).encode(encoding, "replace").decode(encoding),
+                file=stream,
+                flush=True,
+            )

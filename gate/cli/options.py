@@ -1,0 +1,39 @@
+"""Flags that several commands share, as the values that flows take."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from gate.errors import InputError
+from gate.flows.selection import Selection
+from gate.providers.pool import Limits
+from gate.suites.spec import provider_name
+from gate.suites.types import CaseClass
+
+NOT_MEASURED = "Not everything was measured; this passes only because on-outage is warn."
+
+
+def selection(args: Namespace) -> Selection:
+    return Selection(tuple(args.suite), tuple(map(CaseClass, getattr(args, "classes", ()))))
+
+
+def limits(args: Namespace) -> Limits:
+    return Limits(args.concurrency, args.max_calls, args.timeout)
+
+
+def require_writable(*paths: Path | None) -> None:
+    """Find out before any call is paid for."""
+    for path in filter(None, paths):
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        usable = os.access(path, os.W_OK) or (folder.is_dir() and os.access(folder, os.W_OK))
+        if path.is_dir() or not usable:
+            raise InputError(
+                "cannot be written. Choose a file in a writable folder.", file=str(path)
+            )
+
+
+def provider(name: str) -> str:
+    try:
+        return provider_name(name)
+    except ValueError as error:
+        raise InputError(f"--provider {error}") from None

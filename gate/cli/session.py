@@ -1,0 +1,72 @@
+"""Running a flow that calls models: its pool, its saved replies, and being interrupted."""
+
+import asyncio
+import contextlib
+import os
+import signal
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TypeVar
+
+from gate.cli.console import Console
+from gate.cli.signals import stop_on_sigterm
+from gate.exchange import digest
+from gate.flows.supply import LiveSupply
+from gate.providers.journal import Journal, state_folder
+from gate.providers.pool import Limits, Pool
+
+T = TypeVar("T")
+
+
+class Session:
+    def __init__(
+        self,
+        console: Console,
+        limits: Limits,
+        resumes: tuple[str, Path] | None = None,
+        *,
+        fresh: bool = False,
+    ) -> None:
+        """`resumes` is the command and the project, for the commands that keep their replies."""
+        self._console = console
+        self._journal = None
+        if resumes:
+            name = f"{resumes[0]}-{digest(str(resumes[1]))}.jsonl"
+            self._journal = Journal(state_folder(os.environ) / name, console.notify)
+            if fresh:
+                self._journal.discard()
+        self.supply = LiveSupply(Pool(os.environ, limits, console.notify), console, self._journal)
+
+    def run(self, flow: Callable[[LiveSupply], Awaitable[T]]) -> T:
+        """Raises KeyboardInterrupt on SIGINT and SIGTERM, once the calls in flight are dropped."""
+
+        async def main() -> T:
+            task, loop = asyncio.current_task(), asyncio.get_running_loop()
+            assert task
+            with contextlib.suppress(NotImplementedError, RuntimeError):  # Windows, or a thread.
+                for number in (signal.SIGINT, signal.SIGTERM):
+                    loop.add_signal_handler(number, task.cancel)
+            try:
+                return await flow(self.supply)
+            finally:
+                await self.supply.pool.close()
+
+        try:
+            return asyncio.run(main())
+        except asyncio.CancelledError:
+            self.close(finished=False)
+            raise KeyboardInterrupt from None
+        finally:
+            self._console.finish()
+            stop_on_sigterm()
+            if self._journal:
+                self._journal.close()
+
+    def close(self, *, finished: bool) -> None:
+        """Call it once the results are safe. Replies are kept only for another try."""
+        if self._journal and finished:
+            self._journal.discard()
+        elif self._journal and self.supply.paid:
+            self._console.notify(
+                f"{self.supply.paid:,} paid replies are saved. Run the same command to resume."
+            )

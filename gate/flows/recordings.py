@@ -1,0 +1,46 @@
+"""Reading and writing the files of recorded replies."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from gate.errors import InputError
+from gate.files import write_atomically
+from gate.flows.supply import LiveSupply, RecordedSupply
+from gate.providers.recorded import Replies, parse_replies
+from gate.suites.types import Suite
+from gate.tree import Tree
+
+KIND = "recording"
+
+
+def suite_recording(tree: Tree, suite: Suite) -> RecordedSupply:
+    """What the suite's plumbing cases replay. A missing file is one with nothing in it."""
+    path = suite.recording or ""
+    data = tree.read(path) if path else None
+    return RecordedSupply(parse_replies(data, path, KIND) if data else Replies(), path)
+
+
+def read_replies(path: Path, kind: str) -> Replies:
+    try:
+        return parse_replies(path.read_bytes(), str(path), kind)
+    except OSError as error:
+        raise InputError(
+            f"cannot be read ({error.strerror}). Check the path.", file=str(path)
+        ) from None
+
+
+def open_recording(path: Path) -> Replies:
+    """What a file about to be recorded over holds. Refuses a file that is something else."""
+    exists = path.is_file() and path.stat().st_size > 0
+    return read_replies(path, KIND) if exists else Replies({"kind": KIND})
+
+
+def save_recording(
+    path: Path, earlier: Replies, supply: LiveSupply, scopes: Collection[str]
+) -> None:
+    """The replies of the cases that ran replace theirs; other cases' are kept."""
+    kept = {key: replies for key, replies in earlier.by_key.items() if key[0] not in scopes}
+    recording = Replies({"kind": KIND}, kept)
+    for key, index in supply.used:
+        recording.of(key)[index] = supply.replies.of(key)[index]
+    write_atomically(path, recording.dumps())

@@ -1,0 +1,125 @@
+"""The variance experiment: measure each case, at one temperature or several."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from gate.errors import InputError, MeasureError
+from gate.exchange import Sample
+from gate.flows.recordings import suite_recording
+from gate.flows.selection import Selection
+from gate.flows.spending import total_spend
+from gate.flows.stream import SampleStream, WholeRecording
+from gate.flows.supply import LiveSupply, RecordedSupply
+from gate.suites.types import Case, CaseClass, Suite
+from gate.tasks import together
+from gate.tree import Tree
+from gate.verdict.examples import cache_warnings
+from gate.verdict.measurements import RunResult, SuiteRun
+from gate.verdict.standalone import measurement, only_at_zero, suite_failures
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    selection: Selection = field(default_factory=Selection)
+    runs: int | None = None
+    temperatures: tuple[float, ...] = ()
+    provider: str | None = None
+    model: str | None = None
+    replay: RecordedSupply | None = None
+    recording: bool = False
+    """Plumbing cases call the model too, instead of replaying."""
+
+
+async def run(tree: Tree, supply: LiveSupply, options: RunOptions) -> RunResult:
+    suites = [_overridden(suite, options) for suite in options.selection.load(tree)]
+    suites = [suite for suite in suites if suite.cases]
+    if not suites:
+        raise InputError(f"No case has the class {' or '.join(options.selection.classes)}.")
+    recordings = {
+        suite.name: options.replay or suite_recording(tree, suite)
+        for suite in suites
+        if not options.recording
+    }
+    runner = _Runner(supply, options, recordings, sum(len(suite.cases) for suite in suites))
+    runs = await together(
+        runner.run(suite, temperature, first=index == 0)
+        for suite in suites
+        for index, temperature in enumerate(
+            dict.fromkeys(options.temperatures) or [suite.temperature]
+        )
+    )
+    runs = [result for result in runs if result.cases]
+    replayed = sum(len(recording.used) for recording in set(recordings.values()))
+    return RunResult(
+        suites=tuple(runs),
+        spend=total_spend(supply, suites, replayed),
+        only_at_zero=only_at_zero(runs),
+        replayed=options.replay is not None,
+        notices=tuple(supply.pool.notices),
+    )
+
+
+def case_scope(suite: str, case: str) -> str:
+    return f"{suite}/{case}"
+
+
+def _overridden(suite: Suite, options: RunOptions) -> Suite:
+    provider, model = options.provider or suite.provider, options.model or suite.model
+    same = (provider, model) == (suite.provider, suite.model)
+    cases = tuple(
+        replace(case, request=replace(case.request, provider=provider, model=model))
+        for case in options.selection.cases(suite)
+    )
+    suite = replace(suite, provider=provider, model=model, cases=cases)
+    return suite if same else replace(suite, prices=None, warnings=())
+
+
+@dataclass(frozen=True)
+class _Runner:
+    supply: LiveSupply
+    options: RunOptions
+    recordings: dict[str, RecordedSupply]
+    total_cases: int
+
+    async def run(self, suite: Suite, temperature: float | None, *, first: bool) -> SuiteRun:
+        """Classes that fix their own temperature run once, with the first."""
+        cases = [
+            replace(case, request=replace(case.request, temperature=temperature))
+            if case.kind.sampled
+            else case
+            for case in suite.cases
+            if case.kind.sampled or first
+        ]
+        drawn = await together(self._draw(suite, case) for case in cases)
+        # Floors are about production, which neither a replay nor another temperature shows.
+        production = temperature == suite.temperature and not self.options.replay
+        found = [
+            measurement(
+                case, *outcome, self.total_cases if production or not case.kind.sampled else None
+            )
+            for case, outcome in zip(cases, drawn, strict=True)
+        ]
+        live = [
+            (c.id, samples) for c, (samples, _) in zip(cases, drawn, strict=True) if c.kind.sampled
+        ]
+        return SuiteRun(
+            name=suite.name,
+            provider=suite.provider,
+            model=suite.model,
+            temperature=temperature,
+            cases=tuple(found),
+            failures=tuple(suite_failures(cases, found, self.total_cases) if production else ()),
+            warnings=(*cache_warnings(live), *(suite.warnings if first else ())),
+        )
+
+    async def _draw(self, suite: Suite, case: Case) -> tuple[Sequence[Sample], str | None]:
+        options, scope = self.options, case_scope(suite.name, case.id)
+        runs = case.runs if case.kind.deterministic else options.runs or case.runs
+        plumbing = case.kind is CaseClass.PLUMBING
+        stream = SampleStream(options.replay or self.supply, scope, case)
+        if not options.recording and (plumbing or (options.replay and not options.runs)):
+            stream = WholeRecording(self.recordings[suite.name], scope, case)
+        try:
+            return await stream.take(runs), None
+        except MeasureError as error:
+            return (), str(error)

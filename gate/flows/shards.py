@@ -1,0 +1,94 @@
+"""Spreading a check over several runners.
+
+A shard draws the samples for its share of the cases and saves the replies. The merge is an
+ordinary check that starts with those replies in hand, so there is one verdict and one budget.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from gate.errors import InputError, MeasureError
+from gate.exchange import Usage
+from gate.flows.check import Recall, gather_evidence, pending, recall_nothing
+from gate.flows.recordings import read_replies
+from gate.flows.supply import LiveSupply
+from gate.flows.survey import Survey
+from gate.providers.recorded import Replies
+
+KIND = "shard"
+MOST_SHARDS = 256
+
+
+@dataclass(frozen=True)
+class Shard:
+    number: int
+    total: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Shard":
+        found = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text.strip())
+        if not found or not 1 <= int(found[1]) <= int(found[2]) <= MOST_SHARDS:
+            raise InputError(
+                f'The shard "{text}" should be I/N, such as 2/4, with 1 <= I <= N <= {MOST_SHARDS}.'
+            )
+        return cls(int(found[1]), int(found[2]))
+
+    @property
+    def file_name(self) -> str:
+        return f"shard-{self.number}-of-{self.total}.jsonl"
+
+
+async def measure_shard(
+    survey: Survey, supply: LiveSupply, shard: Shard, recall: Recall = recall_nothing
+) -> tuple[str, list[str]]:
+    """The shard's file, and what stopped any of its cases."""
+    plans, dealt = [], 0
+    for plan in pending(survey, recall):
+        changed = [case for case in plan.cases if case.subject or case.guard]
+        first = (shard.number - 1 - dealt) % shard.total
+        plans.append(replace(plan, cases=tuple(changed[first :: shard.total])))
+        dealt += len(changed)
+    evidence = await gather_evidence(plans, survey.trees.head, supply, shard.total)
+    supply.replies.header = {
+        "kind": KIND,
+        "shard": shard.number,
+        "shards": shard.total,
+        "check": survey.key,
+        "usage": [[*model, asdict(usage)] for model, usage in supply.pool.usage.items()],
+    }
+    stopped = (t.stopped for t in evidence.trials.values() if t.stopped and not t.out_of_budget)
+    return supply.replies.dumps(), list(dict.fromkeys(map(str, stopped)))
+
+
+def absorb_shards(survey: Survey, supply: LiveSupply, paths: Sequence[Path]) -> None:
+    """Hand every shard's replies and spending to the supply. A folder stands for its files."""
+    files = [f for p in paths for f in (sorted(p.rglob("shard-*.jsonl")) if p.is_dir() else [p])]
+    shards: dict[Shard, Replies] = {}
+    for path in filter(Path.exists, files):
+        replies = read_replies(path, KIND)
+        if replies.header.get("check") != survey.key:
+            raise InputError(
+                "was measured for other commits or options. Give every shard and the merge the "
+                "same checkout, base and suites.",
+                file=str(path),
+            )
+        shards[Shard.parse(f"{replies.header.get('shard')}/{replies.header.get('shards')}")] = (
+            replies
+        )
+    totals = {shard.total for shard in shards}
+    if len(totals) > 1:
+        raise InputError("The shard files come from runs of different sizes. Remove the old ones.")
+    if not totals:
+        raise MeasureError(
+            f"There is no shard file in {', '.join(map(str, paths))}. Run the shards."
+        )
+    total = totals.pop()
+    if missing := [f"{n}/{total}" for n in range(1, total + 1) if Shard(n, total) not in shards]:
+        raise MeasureError(f"The shard {', '.join(missing)} is missing. Run it again, then merge.")
+    for replies in shards.values():
+        supply.replies.absorb(replies)
+        for provider, model, usage in replies.header.get("usage", ()):
+            supply.pool.usage[provider, model].add(Usage(**usage))
+            supply.paid += usage["replies"]

@@ -1,0 +1,123 @@
+"""Where replies come from: the providers, or a recording. None is paid for twice."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Protocol
+
+from gate.errors import MeasureError, NoAccess, Rejected
+from gate.exchange import Reply, Request
+from gate.providers.journal import Journal
+from gate.providers.pool import Excuse, Pool
+from gate.providers.recorded import Key, Replies
+
+
+class Progress(Protocol):
+    def notify(self, text: str) -> None: ...
+
+    def advance(self, done: int = 0, *, wanted: int = 0) -> None:
+        """Count replies that arrived, and further ones that were asked for."""
+
+
+class Supply(Protocol):
+    async def get(
+        self, key: Key, request: Request, indices: Sequence[int], excuse: Excuse | None = None
+    ) -> list[Reply]: ...
+
+    async def opinion(self, key: Key, request: Request, index: int) -> Reply:
+        """A judge's or an embedding model's reply."""
+
+    def require(self, providers: Iterable[str], key: Key, indices: Sequence[int]) -> None:
+        """Raise now, before anything is paid for, if these replies could not be had or graded."""
+
+
+class LiveSupply:
+    """Replies from the providers, or from what an earlier process saved."""
+
+    def __init__(self, pool: Pool, progress: Progress, journal: Journal | None = None) -> None:
+        self.pool = pool
+        self.replies = journal.load() if journal else Replies()
+        self.used: set[tuple[Key, int]] = set()
+        self.paid = 0
+        self.refusal: str | None = None
+        """Why no call may be made, if none may."""
+        self._progress = progress
+        self._journal = journal
+        self._locks: defaultdict[tuple[Key, int], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._no_temperature: set[tuple[str, str]] = set()
+
+    def require(self, providers: Iterable[str], key: Key, indices: Sequence[int]) -> None:
+        if any(index not in self.replies.of(key) for index in indices):
+            if self.refusal:
+                raise NoAccess(self.refusal)
+            for provider in providers:
+                self.pool.require(provider)
+
+    async def get(
+        self, key: Key, request: Request, indices: Sequence[int], excuse: Excuse | None = None
+    ) -> list[Reply]:
+        replies = self.replies.of(key)
+
+        def deliver(index: int, reply: Reply) -> None:
+            replies[index] = reply
+            self.paid += 1
+            self._progress.advance(1)
+            if self._journal:
+                self._journal.add(key, index, reply)
+
+        async with self._locks[key, indices[0]]:
+            if missing := [index for index in indices if index not in replies]:
+                self._progress.advance(wanted=len(missing))
+                await self.pool.sample(request, missing, deliver, excuse)
+        self.used.update((key, index) for index in indices)
+        return [replies[index] for index in indices]
+
+    async def opinion(self, key: Key, request: Request, index: int) -> Reply:
+        model = request.provider, request.model
+        sent = replace(request, temperature=None) if model in self._no_temperature else request
+        try:
+            return (await self.get(key, sent, [index]))[0]
+        except Rejected as error:
+            if sent.temperature != 0 or "temperature" not in str(error):
+                # Not a rejection of the prompt, on either side of a comparison.
+                raise MeasureError(f"The grading model {request.model}: {error}") from None
+        self._no_temperature.add(model)
+        notice = f"The judge {request.model} rejects the parameter temperature, so it ran without."
+        self.pool.notices[notice] = None
+        return await self.opinion(key, request, index)
+
+
+class RecordedSupply:
+    """Replies from a recording, and no network."""
+
+    def __init__(self, replies: Replies, path: str) -> None:
+        self.used: set[tuple[Key, int]] = set()
+        self._path = path
+        self._exact = replies.by_key
+        self._renamed = {key[1]: found for key, found in replies.by_key.items()}
+
+    def count(self, key: Key) -> int:
+        return len(self._of(key))
+
+    def require(self, providers: Iterable[str], key: Key, indices: Sequence[int]) -> None:
+        recorded = self._of(key)
+        if any(index not in recorded for index in indices):
+            has = f"only {len(recorded)} replies to" if recorded else "no reply to"
+            raise MeasureError(
+                f"Not recorded: {self._path} has {has} this request. "
+                f"Record it with `prompt-gate run --record {self._path}`."
+            )
+
+    async def get(
+        self, key: Key, request: Request, indices: Sequence[int], excuse: Excuse | None = None
+    ) -> list[Reply]:
+        self.require((), key, indices)
+        self.used.update((key, index) for index in indices)
+        return [self._of(key)[index] for index in indices]
+
+    async def opinion(self, key: Key, request: Request, index: int) -> Reply:
+        return (await self.get(key, request, [index]))[0]
+
+    def _of(self, key: Key) -> dict[int, Reply]:
+        return self._exact.get(key) or self._renamed.get(key[1], {})

@@ -1,0 +1,168 @@
+"""The few calls that we make to GitHub's REST API."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import httpx2
+
+from gate import __version__
+from gate.errors import MeasureError
+from gate.github.events import label_names
+
+ATTEMPTS = 3
+LONGEST_WAIT = 65.0
+_DEFAULT_LOGIN = "github-actions[bot]"
+
+
+class GitHubError(MeasureError):
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Comment:
+    id: int
+    body: str
+
+
+@dataclass(frozen=True)
+class PullState:
+    head: str
+    labels: frozenset[str]
+
+
+class GitHub:
+    def __init__(
+        self, env: Mapping[str, str], token: str, sleep: Callable[[float], None] = time.sleep
+    ) -> None:
+        self._api = (env.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
+        self._graphql = env.get("GITHUB_GRAPHQL_URL") or f"{self._api.removesuffix('/v3')}/graphql"
+        self._repository = env.get("GITHUB_REPOSITORY", "")
+        self._repo = f"{self._api}/repos/{self._repository}"
+        self._sleep = sleep
+        headers = {
+            "Accept": "application/vnd.github+json",
+            "User-Agent": f"prompt-gate/{__version__}",
+        }
+        headers |= {"Authorization": f"Bearer {token}"} if token else {}
+        self._http = httpx2.Client(headers=headers, timeout=30)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def own_comments(self, number: int, prefix: str) -> list[Comment]:
+        """Those that start with `prefix` and that this token wrote: anyone can type a marker."""
+        return [
+            Comment(comment["id"], comment["body"])
+            for comment in self._pages(f"{self._repo}/issues/{number}/comments")
+            if (comment.get("body") or "").startswith(prefix)
+            and self._is_me(comment.get("user") or {})
+        ]
+
+    def write_comment(self, number: int, comment: int | None, body: str) -> None:
+        if comment is not None:
+            try:
+                self._send("PATCH", f"{self._repo}/issues/comments/{comment}", json={"body": body})
+                return
+            except GitHubError as error:
+                if error.status != 404:  # Otherwise someone has just deleted it.
+                    raise
+        self._send("POST", f"{self._repo}/issues/{number}/comments", json={"body": body})
+
+    def pull(self, number: int) -> PullState:
+        pull = _json(self._send("GET", f"{self._repo}/pulls/{number}"), dict)
+        return PullState((pull.get("head") or {}).get("sha", ""), label_names(pull))
+
+    def merged_pulls(self, commit: str, label: str) -> list[int]:
+        """The pull requests with this label that brought the commit in."""
+        pulls = self._pages(f"{self._repo}/commits/{commit}/pulls")
+        return [p["number"] for p in pulls if p.get("merged_at") and label in label_names(p)]
+
+    def propose(self, branch: str, base: str, title: str, body: str) -> int:
+        """Open a pull request from the branch, or update the one that is open."""
+        head = f"{self._repository.partition('/')[0]}:{branch}"
+        for pull in self._pages(f"{self._repo}/pulls", head=head, base=base, state="open"):
+            self._send("PATCH", f"{self._repo}/pulls/{pull['number']}", json={"body": body})
+            return int(pull["number"])
+        fields = {"title": title, "head": branch, "base": base, "body": body}
+        return int(_json(self._send("POST", f"{self._repo}/pulls", json=fields), dict)["number"])
+
+    def _is_me(self, user: Mapping[str, Any]) -> bool:
+        return user.get("login") in self._logins
+
+    @cached_property
+    def _logins(self) -> tuple[str, ...]:
+        """A person's token can ask REST who it is; an app's can only ask GraphQL."""
+        try:
+            return (_json(self._send("GET", f"{self._api}/user"), dict)["login"],)
+        except (GitHubError, KeyError):
+            pass
+        try:
+            reply = self._send("POST", self._graphql, json={"query": "{ viewer { login } }"})
+            return (_json(reply, dict)["data"]["viewer"]["login"].removesuffix("[bot]") + "[bot]",)
+        except (GitHubError, KeyError, TypeError):
+            return (_DEFAULT_LOGIN,)
+
+    def _pages(self, url: str, **query: str) -> Iterator[dict[str, Any]]:
+        response = self._send("GET", url, params={**query, "per_page": "100"})
+        yield from _json(response, list)
+        while following := response.links.get("next", {}).get("url"):
+            if not following.startswith(self._api + "/"):
+                raise GitHubError("GitHub's next page is at another address.")
+            response = self._send("GET", following)
+            yield from _json(response, list)
+
+    def _send(self, method: str, url: str, **options: Any) -> httpx2.Response:
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                response = self._http.request(method, url, **options)
+            except httpx2.HTTPError as error:
+                failure, wait = (
+                    GitHubError(f"GitHub is unreachable ({type(error).__name__})."),
+                    None,
+                )
+            else:
+                if response.is_success:
+                    return response
+                failure, wait = _failure(response), _rate_limit_wait(response)
+            # A POST that failed may still have been carried out, and a second would be a duplicate.
+            if wait is None and method != "POST" and (failure.status or 500) >= 500:
+                wait = attempt
+            if wait is None or wait > LONGEST_WAIT or attempt == ATTEMPTS:
+                break
+            self._sleep(wait)
+        raise failure
+
+
+def _json(response: httpx2.Response, kind: type) -> Any:
+    try:
+        value = response.json()
+    except ValueError:
+        value = None
+    if not isinstance(value, kind):
+        raise GitHubError("GitHub's answer could not be read. Check GITHUB_API_URL.")
+    return value
+
+
+def _failure(response: httpx2.Response) -> GitHubError:
+    try:
+        message = str(response.json()["message"])[:200].rstrip(".")
+    except (ValueError, KeyError, TypeError):
+        message = response.reason_phrase
+    return GitHubError(f"GitHub answered {response.status_code}: {message}.", response.status_code)
+
+
+def _rate_limit_wait(response: httpx2.Response) -> float | None:
+    headers = response.headers
+    if response.status_code not in (403, 429):
+        return None
+    if headers.get("retry-after", "").isdecimal():
+        return float(headers["retry-after"])
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(int(reset) - time.time(), 1)
+    return 60.0 if response.status_code == 429 or "rate limit" in response.text else None

@@ -1,0 +1,146 @@
+"""What triggered the workflow, and what that calls for."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+
+from gate.errors import InputError
+
+PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target")
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    number: int
+    head: str
+    base: str
+    """The target branch's commit when the event was made, which may be behind by now."""
+    base_branch: str
+    labels: frozenset[str]
+    from_fork: bool
+    from_dependabot: bool
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    action: str = ""
+    sender: str = ""
+    branch: str | None = None
+    default_branch: str | None = None
+    pull_request: PullRequest | None = None
+    label: str | None = None
+    """The label that this event added."""
+    before: str | None = None
+    """The commit that a push or a merge queue entry builds on."""
+    deleted: bool = False
+    queued_number: int | None = None
+    """The pull request that a merge queue entry is for."""
+
+    @property
+    def on_default_branch(self) -> bool:
+        if self.default_branch is None:  # A scheduled run's payload has no repository.
+            return self.name == "schedule" or self.branch in ("main", "master")
+        return self.branch == self.default_branch
+
+
+class Job(Enum):
+    CHECK = auto()
+    WATCH = auto()
+    """Check every case, changed or not, for drift."""
+    REFRESH = auto()
+
+
+@dataclass(frozen=True)
+class Skip:
+    reason: str
+
+
+def choose_job(event: Event, mode: str) -> Job | Skip:
+    proposes = event.name in (*PULL_REQUEST_EVENTS, "merge_group")
+    if mode == "refresh" and proposes:
+        raise InputError(
+            f"`mode: refresh` cannot run on {event.name}. Use `auto`, or run it on push."
+        )
+    if event.pull_request and event.action == "closed":
+        return Skip("The pull request is closed.")
+    if proposes:
+        return Job.CHECK
+    if event.deleted or event.branch is None:
+        return Skip("The event is not for an existing branch.")
+    if mode == "refresh" or (
+        mode == "auto" and event.name in ("push", "workflow_dispatch") and event.on_default_branch
+    ):
+        return Job.REFRESH
+    if event.name in ("schedule", "workflow_dispatch") and event.on_default_branch:
+        return Job.WATCH
+    if event.name in ("push", "workflow_dispatch"):
+        return Job.CHECK
+    raise InputError(
+        f"Prompt Gate has nothing to check on {event.name}. Trigger it with pull_request, "
+        "merge_group, push, schedule, workflow_dispatch or pull_request_target."
+    )
+
+
+def read_event(env: Mapping[str, str]) -> Event:
+    name, path = env.get("GITHUB_EVENT_NAME"), env.get("GITHUB_EVENT_PATH")
+    if not name or not path:
+        raise InputError(
+            "`action` runs inside GitHub Actions, which sets GITHUB_EVENT_NAME and "
+            "GITHUB_EVENT_PATH. Elsewhere, use `check` or `refresh`."
+        )
+    try:
+        return _event(name, json.loads(Path(path).read_bytes()) or {}, env)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        problem = f"is not a readable {name} event ({type(error).__name__}: {error})."
+        raise InputError(problem, file=path) from None
+
+
+def _event(name: str, payload: Mapping[str, Any], env: Mapping[str, str]) -> Event:
+    ref = env.get("GITHUB_REF") or payload.get("ref") or ""
+    group = payload["merge_group"] if name == "merge_group" else {}
+    before = group["base_sha"] if group else payload.get("before") or ""
+    queued = re.search(r"/pr-(\d+)-\w+$", group.get("head_ref", ""))
+    action = payload.get("action") or ""
+    pull = _pull_request(payload, env) if name in PULL_REQUEST_EVENTS else None
+    return Event(
+        name=name,
+        action=action,
+        sender=(payload.get("sender") or {}).get("login", ""),
+        branch=ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None,
+        default_branch=(payload.get("repository") or {}).get("default_branch"),
+        pull_request=pull,
+        label=(payload.get("label") or {}).get("name") if action == "labeled" else None,
+        before=_commit(before) if before.strip("0") and not pull else None,
+        deleted=bool(payload.get("deleted")),
+        queued_number=int(queued[1]) if queued else None,
+    )
+
+
+def _pull_request(payload: Mapping[str, Any], env: Mapping[str, str]) -> PullRequest:
+    pull = payload["pull_request"]
+    home = env.get("GITHUB_REPOSITORY", "").lower()
+    source = pull["head"].get("repo", {"full_name": home}) or {}  # Null once a fork is deleted.
+    return PullRequest(
+        number=int(pull.get("number") or payload["number"]),
+        head=_commit(pull["head"]["sha"]),
+        base=_commit(pull["base"]["sha"]),
+        base_branch=pull["base"]["ref"],
+        labels=label_names(pull),
+        from_fork=source.get("full_name", "").lower() != home,
+        from_dependabot=(pull.get("user") or {}).get("login") == "dependabot[bot]",
+    )
+
+
+def label_names(pull: Mapping[str, Any]) -> frozenset[str]:
+    return frozenset(label["name"].lower() for label in pull.get("labels") or ())
+
+
+def _commit(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{40,64}", text):
+        raise ValueError(f"{text[:70]!r} is not a commit")
+    return text

@@ -1,0 +1,84 @@
+"""Set up .venv with what a task needs, then run it. Needs only Python 3.11+ and git.
+
+python3 scripts/dev.py demo            the whole loop on a small local model
+python3 scripts/dev.py test [ARGS]     the tests that need no key and no download
+python3 scripts/dev.py lint            ruff, mypy and the import directions
+python3 scripts/dev.py TIER [ARGS]     live, browser, container, install or llamacpp
+python3 scripts/dev.py bench NAME      a benchmark: error_rates or speed
+python3 scripts/dev.py gate [ARGS]     prompt-gate itself, with the local models
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+VENV = ROOT / ".venv"
+PYTHON = str(VENV / ("Scripts" if os.name == "nt" else "bin") / "python")
+TIERS = {
+    "live": "test,local,embeddings",
+    "browser": "test,browser",
+    "container": "test",
+    "install": "test",
+    "llamacpp": "test,local",
+}
+
+
+def plan(task: str, args: list[str]) -> "tuple[str, list[list[str]]] | None":
+    """The extras that a task needs, and its commands."""
+    if task in TIERS:
+        return TIERS[task], [[PYTHON, "-m", "pytest", "-m", task, *args]]
+    return {
+        "demo": ("local", [[PYTHON, "-m", "gate", "demo", *args]]),
+        "gate": ("local,embeddings", [[PYTHON, "-m", "gate", *args]]),
+        "test": ("test", [[PYTHON, "-m", "pytest", "-n", "auto", *args]]),
+        "bench": ("bench", [[PYTHON, "-m", "benchmarks." + "".join(args[:1]), *args[1:]]]),
+        "lint": (
+            "lint,test,local,embeddings",
+            [
+                [PYTHON, "-m", "ruff", "check", "."],
+                [PYTHON, "-m", "ruff", "format", "--check", "."],
+                [PYTHON, "-m", "mypy"],
+                [str(Path(PYTHON).with_name("lint-imports"))],
+            ],
+        ),
+    }.get(task)
+
+
+def install(extras: str) -> int:
+    """Nothing is done where these extras were installed from this very pyproject.toml."""
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + extras.encode()).hexdigest()
+    stamp = VENV / f"installed-{wanted[:16]}"
+    if stamp.exists():
+        return 0
+    if not (VENV / "pyvenv.cfg").exists() or not Path(PYTHON).with_name("pip").exists():
+        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+    print(f"Installing Prompt Gate with [{extras}] into .venv", file=sys.stderr, flush=True)
+    command = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".[{extras}]"]
+    code = subprocess.call(command, cwd=ROOT)
+    if code == 0:
+        stamp.touch()
+    return code
+
+
+def main() -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("Prompt Gate needs Python 3.11 or later.")
+    task = plan("".join(sys.argv[1:2]), sys.argv[2:])
+    if task is None:
+        sys.exit(__doc__)
+    extras, commands = task
+    code = install(extras)
+    for command in commands:
+        code = code or subprocess.call(command, cwd=ROOT)
+    return code
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)
