@@ -158,9 +158,7 @@ class Trial:
                 if await self._suspect(claim, reference):
                     self.outcomes[claim] = Outcome.DOUBT
         elif not (self.stored or self.subject.floors_only):
-            first = await stream.take(first_look_size(self.subject))
-            if Tally.of(first).distinct > 1 or 0 < count_right(first) < len(first):
-                await stream.take(min(case.runs, MEASURE_SAMPLES))
+            await self._measure()
         passing = case.floors.cases_passing
         for level in sorted({case.floors.accuracy or 0, passing.accuracy if passing else 0} - {0}):
             if await may_fall_short(stream, level):
@@ -169,6 +167,15 @@ class Trial:
             for size in looks(10, case.runs):
                 if forbidden(case, await stream.take(size)):
                     break
+
+    async def _measure(self) -> None:
+        """With nothing to compare, sample enough to describe the case."""
+        stream, before = self.arms.screen, self.subject.before
+        first = await stream.take(first_look_size(self.subject))
+        if Tally.of(first).distinct > 1 or 0 < count_right(first) < len(first):
+            await stream.take(min(self.case.runs, MEASURE_SAMPLES))
+        if before and before.request.fingerprint == self.case.request.fingerprint:
+            await self.arms.base(before, Stage.SCREEN, len(stream.taken))  # The same replies.
 
     def _possible_drops(self, reference: Tally) -> list[Drop]:
         tolerance, acceptable = self.subject.tolerance, self.case.grading.acceptable

@@ -1,0 +1,42 @@
+import re
+
+from tests.support.project import BENIGN, PROMPT, run_gate
+
+
+def calls(text):
+    return tuple(
+        int(n.replace(",", "")) for n in re.search(r"about (\S+) .* at most (\S+);", text).groups()
+    )
+
+
+def test_it_calls_nothing_and_forecasts_the_check(gated, model, monkeypatch):
+    monkeypatch.setenv("SIM_MAX_N", "1")
+    assert "would make no calls" in gated.gate("validate").out
+    gated.prompt(BENIGN)
+    expected, most = calls(gated.gate("validate").out)
+    assert model.calls == []
+    assert gated.check().report["calls"] == expected == 32
+    gated.prompt(PROMPT + "e -> DR-101 0.8, DR-104 0.2\n")
+    assert expected < gated.check().report["calls"] <= most
+
+
+def test_it_needs_no_commit_key_or_git(project, tmp_path):
+    project.suite(provider="groq")
+    checked = project.gate("validate")
+    assert checked.code == 0
+    assert "GROQ_API_KEY is not set" in checked.out
+    (project.root / "prompts").rename(tmp_path / "plain")
+    assert run_gate(tmp_path / "plain", "validate").code == 0
+
+
+def test_it_names_every_bad_suite_at_once(project):
+    project.suite("one", model=None)
+    project.suite("two", runs="many")
+    failed = project.gate("validate")
+    assert failed.code == 2
+    assert "one.gate.yaml:1: model: is required" in failed.err
+    assert "runs: should be a whole number" in failed.err
+
+
+def test_with_no_suite_it_says_how_to_start(project):
+    assert "prompt-gate init" in project.gate("validate").err
