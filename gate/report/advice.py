@@ -40,7 +40,8 @@ def explanations(suite: SuiteResult, most: int = 5) -> list[str]:
         for note in (*case.notes, *_broken_checks(case), *_shapes(case)):
             stories.setdefault(note, []).append(case.id)
     told = [f"{list_ids(ids, 5)}: {story}" for story, ids in stories.items()]
-    return [*(finding.text for finding in suite.findings), *_blame(cases), *told[:most]]
+    findings = [finding.text for finding in suite.findings]
+    return [*findings, *_blame(cases), *told[:most], *_glossary(cases)]
 
 
 def _blame(cases: list[CaseResult]) -> Iterator[str]:
@@ -52,8 +53,16 @@ def _blame(cases: list[CaseResult]) -> Iterator[str]:
         yield f"The old prompt still gets {ids} right today ({tallies}), {_CAUSE}."
     if steady := [case.id for case, _ in controls if case.cause is Cause.STABILITY]:
         yield f"The old prompt answers {list_ids(steady, 3)} more consistently today, {_CAUSE}."
+
+
+def _glossary(cases: list[CaseResult]) -> Iterator[str]:
     if any(case.status is Status.DRIFT for case in cases):
-        yield "Drift means that the provider's model moved. It is not held against this change."
+        yield "So the provider's model has moved. That is not held against this change."
+    if any(case.status is Status.NEW and case.head and case.head.stably_wrong for case in cases):
+        yield (
+            "Stably wrong means the same wrong answer every time. "
+            "The model probably lacks information, which rewording will not supply."
+        )
 
 
 def _broken_checks(case: CaseResult) -> Iterator[str]:
@@ -84,11 +93,16 @@ def next_step(result: CheckResult, *, pull_request: bool) -> str | None:
         rerun = "re-run the job" if pull_request else "run again"
         return f"This is not a verdict on the prompt. Fix the problem above, then {rerun}."
     if result.verdict is Verdict.INCONCLUSIVE:
-        return "Look at the cases above. Where the budget ran out, raise `max-calls` to settle it."
-    if any(Status.DRIFT in suite.statuses for suite in result.suites):
-        return "Review the drift, then record it with `prompt-gate refresh --all`."
+        return "Read the replies and judge for yourself. If the budget ran out, raise `max-calls`."
     if any(suite.weakenings for suite in result.suites):
         return "Make sure that the changes to the suite are intended."
+    if any(Status.DRIFT in suite.statuses for suite in result.suites):
+        return (
+            "Nothing here blocks. To take the provider's new behaviour as the baseline, "
+            "run `prompt-gate refresh --all`."
+        )
+    if any(suite.is_new and suite.verdict is Verdict.PASS for suite in result.suites):
+        return "Nothing here blocks. Once this is merged, every edit to the prompt is held to it."
     return None
 
 

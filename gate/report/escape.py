@@ -11,7 +11,7 @@ _BREAK = "\u200b"
 """Invisible, but enough to stop GitHub or a runner from recognising what it splits."""
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]")
 _LIST_NUMBER = re.compile(r"^(\d+)(?=[.)]( |$))")
-_LINKED = re.compile(r"@(?=\w)|#(?=\d)|(?<=\bgh)-(?=\d)|:(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
+_LINKED = re.compile(r"@(?=\w)|#(?=\d)|(?<=gh)-(?=\d)|:(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
 _QUOTED = re.compile(r"(?<![^ (])`([^`]+)`(?![^ .,;:)])")
 _COMMAND = re.compile(r"(^[^\S\n]*:)(?=:)|(#)(?=#\[)", re.MULTILINE)
 

@@ -10,7 +10,7 @@ from gate.verdict.tally import Tally
 ICONS = {
     Verdict.PASS: "✅",
     Verdict.REGRESSION: "❌",
-    Verdict.INCONCLUSIVE: "❔",
+    Verdict.INCONCLUSIVE: "🟡",
     Verdict.ERROR: "⚠️",
     Verdict.SKIPPED: "➖",
 }
@@ -24,7 +24,7 @@ _CAUSES = {
     Cause.FAILED: "failed",
 }
 _STATUSES = {
-    Status.WEAKENED: "loss hidden by a suite edit",
+    Status.WEAKENED: "hidden loss",
     Status.ERROR: "not measured",
     Status.DRIFT: "provider drift",
     Status.CHANGED: "answer changed",
@@ -122,6 +122,8 @@ def headline(suite: SuiteResult) -> str:
     if suite.has_loss:
         loss = _loss(suite, counts, total)
         return f"{loss}, and the loss was accepted" if suite.accepted else loss
+    if counts[Status.ERROR] == counts.total() > 0:
+        return "nothing could be measured"
     if counts[Status.ERROR]:
         return f"{counts[Status.ERROR]} of {total} could not be measured"
     if counts[Status.INCONCLUSIVE]:

@@ -83,7 +83,9 @@ async def _drift(trial: Trial) -> Aside | None:
         now = rates(record.tally, Tally.of(await arms.base(control, stage, SETTLING_SAMPLES)))[1]
     if not fell(before, now, tolerance):
         return None
-    return Aside(Status.DRIFT, f"The old prompt has also fallen, {change(before, now)}.")
+    return Aside(
+        Status.DRIFT, f"The old prompt scores worse today too, down {change(before, now)}."
+    )
 
 
 async def _watch(trial: Trial, stored: Tally) -> Aside:

@@ -48,7 +48,7 @@ def _case(plan: CasePlan, evidence: Evidence) -> CaseResult:
         guarded = _tried(evidence.trials[plan.guard], evidence, Status.WEAKENED)
         if guarded.status in _GUARD_SPEAKS and guarded.status.rank < result.status.rank:
             fate = "edits" if plan.head else "removes"
-            note = f"Shown as the base commit defines the case, which this change {fate}."
+            note = f"This change {fate} the case; it is shown as it was before."
             result = replace(guarded, id=case.id, notes=(*guarded.notes, note))
         elif not plan.subject:
             result = replace(guarded, status=result.status)
