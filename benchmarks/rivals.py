@@ -1,0 +1,45 @@
+"""The other ways to decide, run on the same simulated suites. Each gives (blocks, samples)."""
+
+import random
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.simulated import Truth
+
+RUNS = 20
+
+
+def fixed_threshold(truth: Truth, rng: random.Random) -> tuple[bool, int]:
+    """Twenty runs against a twenty-run baseline; any drop over 0.1 blocks."""
+
+    def right(accuracy: float) -> int:
+        return sum(rng.random() < accuracy for _ in range(RUNS))
+
+    pairs = zip(truth.recorded or truth.base, truth.head, strict=True)
+    return any(right(then) - right(now) > 0.1 * RUNS for then, now in pairs), RUNS * len(truth.head)
+
+
+def signaltest_sequential(truth: Truth, rng: random.Random) -> tuple[bool, int]:
+    """signaltest's `run_suite(n=20, sequential=True)`, otherwise at its defaults."""
+    import signaltest  # Only this benchmark needs it.
+
+    samples = 0
+
+    def reply(accuracy: float) -> bool:
+        nonlocal samples
+        samples += 1
+        return rng.random() < accuracy
+
+    def run(accuracies: list[float], baseline: Path) -> list[str]:
+        cases = [
+            signaltest.Case(str(number), partial(reply, accuracy), True, signaltest.ExactMatch())
+            for number, accuracy in enumerate(accuracies)
+        ]
+        verdicts = signaltest.run_suite(cases, baseline, n=RUNS, sequential=True)
+        return [verdict.status for verdict in verdicts.values()]
+
+    with TemporaryDirectory() as folder:
+        run(truth.recorded or truth.base, Path(folder, "baseline.json"))
+        samples = 0
+        return "fail" in run(truth.head, Path(folder, "baseline.json")), samples

@@ -1,0 +1,58 @@
+"""A quick, seeded slice of benchmarks/error_rates.py, with bounds wide enough for its size."""
+
+import asyncio
+import random
+
+import pytest
+
+from benchmarks.scenarios import DRIFTED, HALVES, SAME, one_drop
+from benchmarks.simulated import REFERENCE, Truth, simulate
+from gate.verdict import decide, trial
+from gate.verdict.results import Verdict
+
+
+def measure(truths, trials):
+    async def run():
+        rng = random.Random(0)
+        return [await simulate(truths, rng) for _ in range(trials)]
+
+    results = asyncio.run(run())
+    blocked = sum(result.verdict is Verdict.REGRESSION for result, _ in results)
+    cases = sum(len(truth.base) for truth in truths)
+    return blocked / trials, sum(samples for _, samples in results) / trials / cases
+
+
+def test_no_change_is_cheap_and_green():
+    blocked, samples = measure([SAME], 200)
+    assert blocked <= 0.01
+    assert samples <= 13
+
+
+@pytest.mark.parametrize("truth", [Truth(HALVES, HALVES), Truth(DRIFTED, DRIFTED, REFERENCE)])
+def test_noise_and_drift_do_not_block(truth):
+    assert measure([truth], 100)[0] <= 0.02
+
+
+@pytest.mark.parametrize(
+    "truth", [one_drop(0.6), one_drop(0.3, 7), one_drop(0.6, has_baseline=False)]
+)
+def test_a_design_drop_blocks(truth):
+    assert measure([truth], 100)[0] >= 0.9
+
+
+def test_a_thin_broad_loss_blocks():
+    large = REFERENCE * 10
+    assert measure([Truth(large, [accuracy * 0.9 for accuracy in large])], 10)[0] >= 0.9
+
+
+def test_suspects_in_every_suite_share_one_budget(monkeypatch):
+    levels, confirm = {}, trial.Trial.confirm
+
+    async def watched(self, alpha, stored_alpha):
+        levels[self] = alpha * len(self.outcomes)
+        await confirm(self, alpha, stored_alpha)
+
+    monkeypatch.setattr(trial.Trial, "confirm", watched)
+    measure([Truth([1, 1, 1], [0, 0, 1])] * 3, 1)
+    assert len(levels) == 6
+    assert sum(levels.values()) == pytest.approx(decide.CASE_ALARMS)
