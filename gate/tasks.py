@@ -1,6 +1,7 @@
 """Running coroutines side by side."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Iterable
 from typing import TypeVar
 
@@ -17,10 +18,18 @@ async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
     """
     tasks = [asyncio.ensure_future(job) for job in jobs]
     try:
-        return await asyncio.gather(*tasks)
-    except BaseException as error:
-        if not isinstance(error, MeasureError):
-            for task in tasks:
-                task.cancel()
+        try:
+            return await asyncio.gather(*tasks)
+        except MeasureError:
+            await asyncio.gather(*map(_unless_unmeasured, tasks))
+            raise
+    except BaseException:
+        for task in tasks:
+            task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         raise
+
+
+async def _unless_unmeasured(task: Awaitable[object]) -> None:
+    with contextlib.suppress(MeasureError):
+        await task

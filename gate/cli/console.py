@@ -1,6 +1,7 @@
 """Everything that we print or write goes through here, with keys removed."""
 
 import contextlib
+import os
 import re
 import sys
 import time
@@ -9,25 +10,22 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from gate.files import write_atomically
+from gate.providers.keys import hide_keys
 from gate.report.escape import log
 
 _SECRET = re.compile(r".*_API_KEY|INPUT_GITHUB.TOKEN|GITHUB_TOKEN|GH_TOKEN|HF_TOKEN")
-_SHORTEST_SECRET = 8
 _QUIET_SECONDS = 10
 
 
 class Console:
     def __init__(self, env: Mapping[str, str]) -> None:
-        values = {value.strip() for name, value in env.items() if _SECRET.fullmatch(name)}
-        self._secrets = sorted((v for v in values if len(v) >= _SHORTEST_SECRET), key=len)[::-1]
+        self._secrets = {value.strip() for name, value in env.items() if _SECRET.fullmatch(name)}
         self._bar: Any = None
         self._done = self._wanted = 0
         self._last_word = time.monotonic() - _QUIET_SECONDS / 2
 
     def hide(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
-        return text
+        return hide_keys(text, self._secrets)
 
     def say(self, text: str) -> None:
         self.finish()
@@ -49,16 +47,25 @@ class Console:
         """A bar on a terminal; elsewhere, a line now and then."""
         self._done += done
         self._wanted += wanted
-        if self._bar is None and done and sys.stderr.isatty():
+        if wanted or not self._wanted:
+            return
+        if self._bar is None and sys.stderr.isatty():
             from tqdm import tqdm
 
             self._bar = tqdm(
-                desc="Sampling", unit=" samples", leave=False, initial=self._done - done
+                desc="Sampling",
+                unit=" samples",
+                total=self._wanted,
+                initial=self._done - done,
+                leave=False,
+                dynamic_ncols=True,
+                miniters=0,
+                smoothing=0,
             )
         if self._bar is not None:
             self._bar.total = self._wanted
             self._bar.update(done)
-        elif done and time.monotonic() - self._last_word > _QUIET_SECONDS:
+        elif time.monotonic() - self._last_word > _QUIET_SECONDS:
             self._last_word = time.monotonic()
             self.notify(f"Sampling: {self._done:,} of the {self._wanted:,} wanted so far.")
 
@@ -69,10 +76,11 @@ class Console:
 
     def _print(self, text: str, stream: TextIO) -> None:
         encoding = stream.encoding or "utf-8"
-        # A closed pipe, as after `| head`, must not change the exit code.
-        with contextlib.suppress(BrokenPipeError):
-            print(
-                self.hide(text).encode(encoding, "replace").decode(encoding),
-                file=stream,
-                flush=True,
-            )
+        shown = self.hide(text).encode(encoding, "replace").decode(encoding)
+        try:
+            print(shown, file=stream, flush=True)
+        except BrokenPipeError:
+            # A closed pipe, as after `| head`, must not change the exit code, now or at the
+            # interpreter's last flush.
+            with contextlib.suppress(OSError), Path(os.devnull).open("w") as nowhere:
+                os.dup2(nowhere.fileno(), stream.fileno())

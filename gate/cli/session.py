@@ -14,6 +14,7 @@ from gate.exchange import digest
 from gate.flows.supply import LiveSupply
 from gate.providers.journal import Journal, state_folder
 from gate.providers.pool import Limits, Pool
+from gate.report.words import count
 
 T = TypeVar("T")
 
@@ -31,8 +32,8 @@ class Session:
         self._console = console
         self._journal = None
         if resumes:
-            name = f"{resumes[0]}-{digest(str(resumes[1]))}.jsonl"
-            self._journal = Journal(state_folder(os.environ) / name, console.notify)
+            name = f"{resumes[0]}-{digest(str(resumes[1]))}"
+            self._journal = Journal(state_folder(os.environ), name, console.notify)
             if fresh:
                 self._journal.discard()
         self.supply = LiveSupply(Pool(os.environ, limits, console.notify), console, self._journal)
@@ -46,14 +47,17 @@ class Session:
             with contextlib.suppress(NotImplementedError, RuntimeError):  # Windows, or a thread.
                 for number in (signal.SIGINT, signal.SIGTERM):
                     loop.add_signal_handler(number, task.cancel)
+            ticking = asyncio.create_task(self._tick())
             try:
                 return await flow(self.supply)
             finally:
+                ticking.cancel()
                 await self.supply.pool.close()
 
         try:
             return asyncio.run(main())
         except asyncio.CancelledError:
+            self._console.finish()
             self.close(finished=False)
             raise KeyboardInterrupt from None
         finally:
@@ -64,9 +68,17 @@ class Session:
 
     def close(self, *, finished: bool) -> None:
         """Call it once the results are safe. Replies are kept only for another try."""
-        if self._journal and finished:
-            self._journal.discard()
-        elif self._journal and self.supply.paid:
+        if self._journal is None:
+            return
+        supply = self.supply
+        self._journal.forget(supply.used if finished else supply.spoiled, own_too=finished)
+        if not finished and self._journal.writable and (saved := supply.used - supply.spoiled):
             self._console.notify(
-                f"{self.supply.paid:,} paid replies are saved. Run the same command to resume."
+                f"Saved {count(len(saved), 'paid sample')}. Run the same command to resume."
             )
+
+    async def _tick(self) -> None:
+        """Progress shows while nothing arrives, too."""
+        while True:
+            await asyncio.sleep(1)
+            self._console.advance()

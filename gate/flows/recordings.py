@@ -40,7 +40,8 @@ def save_recording(
 ) -> None:
     """The replies of the cases that ran replace theirs; other cases' are kept."""
     kept = {key: replies for key, replies in earlier.by_key.items() if key[0] not in scopes}
-    recording = Replies({"kind": KIND}, kept)
+    # Embeddings have no scope, as any case may use them. They go when no earlier case is left.
+    recording = Replies({"kind": KIND}, kept if any(scope for scope, _ in kept) else {})
     for key, index in supply.used:
         recording.of(key)[index] = supply.replies.of(key)[index]
     write_atomically(path, recording.dumps())

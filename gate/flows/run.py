@@ -15,7 +15,7 @@ from gate.tasks import together
 from gate.tree import Tree
 from gate.verdict.examples import cache_warnings
 from gate.verdict.measurements import RunResult, SuiteRun
-from gate.verdict.standalone import measurement, only_at_zero, suite_failures
+from gate.verdict.standalone import measurement, only_at_zero, suite_failures, unseen_tails
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,11 @@ def case_scope(suite: str, case: str) -> str:
 def _overridden(suite: Suite, options: RunOptions) -> Suite:
     provider, model = options.provider or suite.provider, options.model or suite.model
     same = (provider, model) == (suite.provider, suite.model)
+    own_recording = not (options.recording or options.replay)
     cases = tuple(
-        replace(case, request=replace(case.request, provider=provider, model=model))
+        case
+        if case.kind is CaseClass.PLUMBING and own_recording
+        else replace(case, request=replace(case.request, provider=provider, model=model))
         for case in options.selection.cases(suite)
     )
     suite = replace(suite, provider=provider, model=model, cases=cases)
@@ -109,7 +112,11 @@ class _Runner:
             temperature=temperature,
             cases=tuple(found),
             failures=tuple(suite_failures(cases, found, self.total_cases) if production else ()),
-            warnings=(*cache_warnings(live), *(suite.warnings if first else ())),
+            warnings=(
+                *cache_warnings(live),
+                *unseen_tails(found, temperature),
+                *(suite.warnings if first else ()),
+            ),
         )
 
     async def _draw(self, suite: Suite, case: Case) -> tuple[Sequence[Sample], str | None]:

@@ -9,6 +9,7 @@ from gate.flows.supply import RecordedSupply, Supply
 from gate.grading.grade import grade
 from gate.grading.opinions import JUDGE_ATTEMPTS
 from gate.providers.pool import Excuse
+from gate.providers.recorded import Key
 from gate.suites.types import Case
 from gate.tasks import together
 
@@ -48,14 +49,23 @@ class SampleStream:
         self.taken += await together(jobs) if case.grading.helpers else [await job for job in jobs]
 
     async def _grade(self, index: int, reply: Reply) -> Sample:
+        asked: list[tuple[Key, int]] = []
+
         async def ask(request: Request, attempt: int) -> Reply:
             if request.kind == "embedding":
                 key, turn = ("", request.fingerprint), 0
             else:  # Equal replies are judged separately, or one odd judgement would count for all.
                 key, turn = (self._key[0], request.fingerprint), index * JUDGE_ATTEMPTS + attempt
+            asked.append((key, turn))
             return await self._supply.opinion(key, request, turn)
 
-        return await grade(self._case, reply, ask)
+        try:
+            return await grade(self._case, reply, ask)
+        except MeasureError:
+            if asked:
+                last = asked[-1][0]
+                self._supply.spoil(last, (turn for key, turn in asked if key == last))
+            raise
 
 
 class WholeRecording(SampleStream):

@@ -1,7 +1,6 @@
 """Where replies come from: the providers, or a recording. None is paid for twice."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Protocol
@@ -28,6 +27,9 @@ class Supply(Protocol):
     async def opinion(self, key: Key, request: Request, index: int) -> Reply:
         """A judge's or an embedding model's reply."""
 
+    def spoil(self, key: Key, indices: Iterable[int]) -> None:
+        """These opinions could not be used, so a later command should ask again."""
+
     def require(self, providers: Iterable[str], key: Key, indices: Sequence[int]) -> None:
         """Raise now, before anything is paid for, if these replies could not be had or graded."""
 
@@ -39,12 +41,14 @@ class LiveSupply:
         self.pool = pool
         self.replies = journal.load() if journal else Replies()
         self.used: set[tuple[Key, int]] = set()
+        self.spoiled: set[tuple[Key, int]] = set()
         self.paid = 0
         self.refusal: str | None = None
         """Why no call may be made, if none may."""
         self._progress = progress
         self._journal = journal
-        self._locks: defaultdict[tuple[Key, int], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._awaited: dict[tuple[Key, int], asyncio.Event] = {}
+        """Replies that have been asked for and have not come."""
         self._no_temperature: set[tuple[str, str]] = set()
 
     def require(self, providers: Iterable[str], key: Key, indices: Sequence[int]) -> None:
@@ -61,17 +65,32 @@ class LiveSupply:
 
         def deliver(index: int, reply: Reply) -> None:
             replies[index] = reply
+            self.used.add((key, index))
             self.paid += 1
             self._progress.advance(1)
             if self._journal:
                 self._journal.add(key, index, reply)
 
-        async with self._locks[key, indices[0]]:
-            if missing := [index for index in indices if index not in replies]:
-                self._progress.advance(wanted=len(missing))
-                await self.pool.sample(request, missing, deliver, excuse)
-        self.used.update((key, index) for index in indices)
+        self.used.update((key, index) for index in indices if index in replies)
+        while missing := [(key, index) for index in indices if index not in replies]:
+            unasked = [sample for sample in missing if sample not in self._awaited]
+            if not unasked:
+                await self._awaited[missing[0]].wait()
+                continue
+            settled = asyncio.Event()
+            self._awaited.update(dict.fromkeys(unasked, settled))
+            self._progress.advance(wanted=len(unasked))
+            try:
+                await self.pool.sample(request, [index for _, index in unasked], deliver, excuse)
+            finally:
+                for sample in unasked:
+                    del self._awaited[sample]
+                settled.set()
+                self._progress.advance(wanted=-sum(i not in replies for _, i in unasked))
         return [replies[index] for index in indices]
+
+    def spoil(self, key: Key, indices: Iterable[int]) -> None:
+        self.spoiled.update((key, index) for index in indices)
 
     async def opinion(self, key: Key, request: Request, index: int) -> Reply:
         model = request.provider, request.model
@@ -79,7 +98,7 @@ class LiveSupply:
         try:
             return (await self.get(key, sent, [index]))[0]
         except Rejected as error:
-            if sent.temperature != 0 or "temperature" not in str(error):
+            if sent.temperature != 0 or "`temperature`" not in str(error):
                 # Not a rejection of the prompt, on either side of a comparison.
                 raise MeasureError(f"The grading model {request.model}: {error}") from None
         self._no_temperature.add(model)
@@ -118,6 +137,9 @@ class RecordedSupply:
 
     async def opinion(self, key: Key, request: Request, index: int) -> Reply:
         return (await self.get(key, request, [index]))[0]
+
+    def spoil(self, key: Key, indices: Iterable[int]) -> None:
+        """A recording stays as it is."""
 
     def _of(self, key: Key) -> dict[int, Reply]:
         return self._exact.get(key) or self._renamed.get(key[1], {})

@@ -1,47 +1,35 @@
 """One call to an OpenAI-compatible endpoint, through the openai SDK."""
 
-import json
-import os
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Any
-from urllib.parse import parse_qsl
 
 import httpx2
 import openai
 
-from gate.errors import MeasureError
+from gate.errors import InputError, MeasureError
 from gate.exchange import Request
 from gate.providers.backend import Completion, Retryable
-from gate.providers.completions import read_completion
-from gate.providers.endpoints import Endpoint
-from gate.providers.failures import error_object, read_failure
+from gate.providers.completions import parse_body, read_completion, read_embedding
+from gate.providers.endpoints import Endpoint, variable
+from gate.providers.failures import read_failure, real_status
+from gate.providers.keys import hide_keys, settings_for
 
 MAX_RESPONSE_BYTES = 4 * 1024 * 1024
-_SHORTEST_KEY = 8  # Anything shorter is a placeholder, and hiding it would garble replies.
 
 
 class CompatibleBackend:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, connections: int) -> None:
         self._endpoint = endpoint
         self._seen: set[int] = set()
-        address, _, query = endpoint.address.partition("?")
-        headers = {"Accept-Encoding": "identity"}  # So that the size limit sees the real size.
-        if endpoint.provider == "azure":
-            headers["api-key"] = endpoint.key
-        with _openai_settings_hidden(endpoint.provider != "openai"):
-            self._client = openai.AsyncOpenAI(
-                api_key=endpoint.key or "none",
-                base_url=address.rstrip("/").removesuffix("/chat/completions"),
-                default_query=dict(parse_qsl(query)),
-                default_headers=headers,
-                max_retries=0,  # The pool retries, so that a rate limit slows every call.
-                timeout=httpx2.Timeout(None, connect=10),
-                http_client=openai.DefaultAsyncHttpxClient(
-                    follow_redirects=False, event_hooks={"response": [_limit_size]}
-                ),
-            )
+        try:
+            self._client = _client(endpoint, connections)
+        except (httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
+            # Only the kind: an address or a proxy's can hold a password.
+            raise InputError(
+                f"No client can be made for {endpoint.provider} ({type(error).__name__}). Check "
+                f"{variable(endpoint.provider, 'BASE_URL')}, the proxy variables and SSL_CERT_FILE."
+            ) from None
 
     async def complete(self, request: Request, count: int) -> Completion:
         path = "/embeddings" if request.kind == "embedding" else "/chat/completions"
@@ -54,31 +42,33 @@ class CompatibleBackend:
         except openai.APIConnectionError as error:
             if isinstance(error.__cause__, MeasureError):
                 raise error.__cause__ from None
-            # Only the kind: the text of a transport error can hold the request's headers.
-            raise Retryable(f"no connection: {type(error.__cause__ or error).__name__}") from None
+            raise no_connection(error.__cause__ or error) from None
+        except OSError as error:
+            raise no_connection(error) from None
         return self._read(response, request, count)
 
     async def close(self) -> None:
         await self._client.close()
 
     def _read(self, response: httpx2.Response, request: Request, count: int) -> Completion:
-        text, status = response.text, response.status_code
-        if len(self._endpoint.key) >= _SHORTEST_KEY:
-            text = text.replace(self._endpoint.key, "***")
-        try:
-            body = json.loads(text)
-        except (ValueError, RecursionError):
-            body = None if text.lstrip().startswith("<") else text
-        if status < 300 and isinstance(body, dict) and body.get("error"):
-            code = str(error_object(body).get("code"))  # OpenRouter reports failures inside a 200.
-            status = int(code) if code.isdecimal() and 400 <= int(code) < 600 else 502
-        if status >= 300:
+        text = hide_keys(response.content.decode("utf-8-sig", "replace"), [self._endpoint.key])
+        body = parse_body(text)
+        if (status := real_status(response.status_code, body)) >= 300:
             return Completion((read_failure(status, body, response.headers, request, count),))
-        repeated = hash((request.fingerprint, text)) in self._seen
-        if isinstance(body, dict) and body.get("id"):
-            self._seen.add(hash((request.fingerprint, text)))
-        completion = read_completion(body, response.headers, repeated=repeated)
+        if request.kind == "embedding":
+            return read_embedding(body)
+        mark = hash((request.fingerprint, text))
+        completion = read_completion(body, response.headers, repeated=mark in self._seen)
+        if body.get("id"):
+            self._seen.add(mark)
         return replace(completion, replies=completion.replies[:count])
+
+
+def no_connection(error: BaseException) -> Retryable:
+    """Names only the kind: the text of a transport error can hold the request's headers."""
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return Retryable("no connection: its certificate is not trusted; see SSL_CERT_FILE")
+    return Retryable(f"no connection: {type(error).__name__}")
 
 
 def request_body(request: Request, count: int) -> dict[str, Any]:
@@ -91,29 +81,36 @@ def request_body(request: Request, count: int) -> dict[str, Any]:
     return body | ({"n": count} if count > 1 else {})
 
 
-@contextmanager
-def _openai_settings_hidden(hide: bool) -> Iterator[None]:
-    """The SDK sends OpenAI's organisation, project and custom headers to any address."""
-    names = [name for name in os.environ if hide and name.startswith("OPENAI_")]
-    saved = {name: os.environ.pop(name) for name in names}
-    try:
-        yield
-    finally:
-        os.environ.update(saved)
+def _client(endpoint: Endpoint, connections: int) -> openai.AsyncOpenAI:
+    with settings_for(endpoint.provider):
+        return openai.AsyncOpenAI(
+            api_key=endpoint.key or "none",
+            base_url=endpoint.base_url,
+            default_query=endpoint.query,
+            default_headers=endpoint.headers,
+            max_retries=0,  # The pool retries, so that a rate limit slows every call.
+            timeout=httpx2.Timeout(None, connect=10),
+            http_client=openai.DefaultAsyncHttpxClient(
+                follow_redirects=False,
+                limits=httpx2.Limits(max_keepalive_connections=connections),
+                event_hooks={"response": [_limit_size]},
+            ),
+        )
 
 
 async def _limit_size(response: httpx2.Response) -> None:
-    assert isinstance(response.stream, httpx2.AsyncByteStream)
-    response.stream = _LimitedStream(response.stream)
+    """The limit is on the decompressed size, so decompression happens beneath it."""
+    coding = {"content-encoding": response.headers.pop("content-encoding", "identity")}
+    response.stream = _LimitedStream(httpx2.Response(200, headers=coding, stream=response.stream))
 
 
 class _LimitedStream(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
-        self._stream = stream
+    def __init__(self, source: httpx2.Response) -> None:
+        self._source = source
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
-        async for chunk in self._stream:
+        async for chunk in self._source.aiter_bytes():
             size += len(chunk)
             if size > MAX_RESPONSE_BYTES:
                 raise MeasureError(
@@ -123,4 +120,4 @@ class _LimitedStream(httpx2.AsyncByteStream):
             yield chunk
 
     async def aclose(self) -> None:
-        await self._stream.aclose()
+        await self._source.aclose()

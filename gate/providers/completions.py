@@ -1,6 +1,7 @@
 """Reading a successful response. The SDK does not validate one, and providers differ."""
 
 import json
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,55 +15,80 @@ _CACHE_HEADERS = (
     "x-openrouter-cache-status",
     "x-portkey-cache-status",
 )
+_FAILED = ("error", "abort")
+"""Finish reasons for a fault on the provider's side."""
+_UNREADABLE = (AttributeError, KeyError, IndexError, OverflowError, TypeError, ValueError)
+
+
+def parse_body(text: str) -> Any:
+    """JSON where it is that; plain text as it is; None for a web page."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None if text.lstrip().startswith("<") else text
 
 
 def read_completion(body: Any, headers: Mapping[str, str], *, repeated: bool) -> Completion:
     """`repeated` says that this very response, id and all, has come before."""
     try:
-        usage = body.get("usage") or {}
+        usage, model = body.get("usage"), as_text(body.get("model")) or None
         read, written = _tokens(usage, "prompt_tokens"), _tokens(usage, "completion_tokens")
-        model = _text(body.get("model")) or None
-        if "data" in body:
-            vector = tuple(map(float, body["data"][0]["embedding"]))
-            return Completion((Reply(model=model, embedding=vector),), read)
-        free = usage.get("prompt_tokens") == 0 and not written
+        free = read == 0 and not written
         hit = any("hit" in headers.get(name, "").lower() for name in _CACHE_HEADERS)
         replies = tuple(
             _reply(choice, model, cached=repeated or free or hit)
             for choice in body["choices"]
-            if choice.get("finish_reason") != "error" and not choice.get("error")
+            if choice.get("finish_reason") not in _FAILED and not choice.get("error")
         )
-        reused = _tokens(usage.get("prompt_tokens_details") or {}, "cached_tokens")
-    except (AttributeError, KeyError, IndexError, TypeError, ValueError):
+    except _UNREADABLE:
         raise Retryable("a response that is not a chat completion") from None
     if not replies:
         raise Retryable("a response with no reply in it")
-    return Completion(replies, read, reused, written)
+    if read is None:
+        return Completion(replies, output_tokens=written or 0)
+    reused = _tokens(usage.get("prompt_tokens_details"), "cached_tokens") or 0
+    # Some providers bill reasoning as output, and count it only in the total.
+    written = max(written or 0, (_tokens(usage, "total_tokens") or 0) - read)
+    return Completion(replies, read, min(reused, read), written)
+
+
+def read_embedding(body: Any) -> Completion:
+    try:
+        vector = tuple(map(float, body["data"][0]["embedding"]))
+    except _UNREADABLE:
+        vector = ()
+    if not vector or not all(map(math.isfinite, vector)):
+        raise Retryable("a response that is not an embedding")
+    reply = Reply(model=as_text(body.get("model")) or None, embedding=vector)
+    return Completion((reply,), _tokens(body.get("usage"), "prompt_tokens") or 0)
 
 
 def _reply(choice: Mapping[str, Any], model: str | None, *, cached: bool) -> Reply:
-    blocked = choice.get("finish_reason") == "content_filter"
-    message = (choice.get("message") or {}) if blocked else choice["message"]
+    finish = as_text(choice.get("finish_reason")).partition(":")[0] or "stop"
+    cut_short = finish in ("content_filter", "length")  # These may come with no message at all.
+    message = (choice.get("message") or {}) if cut_short else choice["message"]
     content = message.get("content")
     if isinstance(content, list):
         content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
     calls = [call.get("function") or call["custom"] for call in message.get("tool_calls") or ()]
     calls += [message["function_call"]] if message.get("function_call") else []
     return Reply(
-        text=_text(content),
-        finish=_text(choice.get("finish_reason")) or "stop",
-        refusal=_text(message.get("refusal")) or None,
-        tool_calls=tuple(ToolCall(_text(c.get("name")), _text(c.get("arguments"))) for c in calls),
+        text=as_text(content),
+        finish=finish,
+        refusal=as_text(message.get("refusal")) or None,
+        tool_calls=tuple(
+            ToolCall(as_text(c.get("name")), as_text(c.get("arguments"))) for c in calls
+        ),
         model=model,
         cached=cached,
     )
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     text = value if isinstance(value, str) else "" if value is None else json.dumps(value)
     return text.encode("utf-8", "replace").decode()  # JSON can carry half of a surrogate pair.
 
 
-def _tokens(usage: Mapping[str, Any], name: str) -> int:
-    value = usage.get(name)
-    return value if isinstance(value, int) else 0
+def _tokens(usage: Any, name: str) -> int | None:
+    value = usage.get(name) if isinstance(usage, dict) else None
+    return value if isinstance(value, int) and 0 <= value < 2**40 else None

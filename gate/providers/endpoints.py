@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from gate.errors import InputError, NoAccess
+from gate.exchange import Request
 
 LOCAL = "local"
 DEFAULT_BATCH = 20
@@ -33,6 +34,21 @@ class Endpoint:
     address: str
     key: str = field(repr=False)
 
+    @property
+    def base_url(self) -> str:
+        """Portals show the whole address of the chat endpoint, so that is accepted too."""
+        return self.address.partition("?")[0].rstrip("/").removesuffix("/chat/completions")
+
+    @property
+    def query(self) -> dict[str, str]:
+        """Sent with every call, as Azure's `api-version` must be."""
+        return dict(parse_qsl(self.address.partition("?")[2]))
+
+    @property
+    def headers(self) -> dict[str, str]:
+        bearer = {"Authorization": f"Bearer {self.key or 'none'}"}
+        return bearer | ({"api-key": self.key} if self.provider == "azure" else {})
+
 
 def variable(provider: str, suffix: str) -> str:
     return f"{provider.upper().replace('-', '_')}_{suffix}"
@@ -52,7 +68,7 @@ def find_endpoint(provider: str, env: Mapping[str, str]) -> Endpoint:
     if not key and provider not in KEYLESS:
         raise NoAccess(
             f"{key_name} is not set, so nothing can be evaluated. Set it to the provider's key "
-            "(any text will do for a server that needs none)."
+            "(or to `none`, for a server that needs none)."
         )
     if not (key.isascii() and key.isprintable()):
         raise NoAccess(
@@ -71,9 +87,17 @@ def batch_limit(provider: str, env: Mapping[str, str]) -> int:
     return int(value)
 
 
-def ignored_params(provider: str, params: Mapping[str, object]) -> list[str]:
-    """Those that the provider is known to accept and then disregard."""
-    return [name for name in _IGNORED_PARAMS.get(provider, ()) if name in params]
+def ignored_settings(request: Request) -> list[str]:
+    """A notice for each setting that the provider is known to accept and then disregard."""
+    provider = request.provider
+    notices = [
+        f"{provider} is known to ignore the parameter {name}."
+        for name in _IGNORED_PARAMS.get(provider, ())
+        if name in request.params
+    ]
+    if provider == "anthropic" and (request.temperature or 0) > 1:
+        notices.append(f"{provider} is known to cap the temperature at 1.")
+    return notices
 
 
 def _is_address(address: str) -> bool:
@@ -82,5 +106,5 @@ def _is_address(address: str) -> bool:
         known_port = parts.port is None or parts.port > 0
     except ValueError:
         return False
-    plain = address.isprintable() and " " not in address
+    plain = address.isprintable() and " " not in address and "#" not in address
     return parts.scheme in ("http", "https") and bool(parts.hostname) and known_port and plain

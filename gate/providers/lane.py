@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-import random
+import math
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
@@ -10,100 +10,70 @@ from collections.abc import AsyncIterator, Callable
 from gate.errors import MeasureError, Outage
 from gate.providers.backend import Retryable
 from gate.providers.failures import LONGEST_WAIT
+from gate.providers.health import Health
 
-LIMITED_SECONDS = 85.0
-"""How long nothing but rate limits is put up with. A per-minute allowance comes back sooner."""
+_QUIET_SECONDS = 5
+"""Shorter waits than this are mentioned no more often than this."""
 
 
 class Lane:
     def __init__(
-        self, provider: str, width: int, timeout: float | None, notify: Callable[[str], None]
+        self, provider: str, width: int, timeout: float, notify: Callable[[str], None]
     ) -> None:
+        self.health = Health(timeout, width)
         self._provider = provider
         self._width = width
-        self._timeout = timeout
         self._notify = notify
         self._window = float(width)
         self._busy = 0
         self._queue: deque[asyncio.Future[None]] = deque()
-        self._paused_until = 0.0
-        self._paused_at = 0.0
-        self._last_success = 0.0
-        self._failing_since: float | None = None
-        self._faults = 0
+        self._paused_until = self._paused_at = self._limited_since = 0.0
         self._pauses = 0
+        self._mentioned = -math.inf
         self._closed = asyncio.Event()
         self._reason: MeasureError | None = None
 
     @contextlib.asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
-        """Wait for a turn, first come first served."""
+        """Wait for a turn, first come first served, and then for any rate limit to pass.
+
+        Raises once the provider has been given up on.
+        """
         turn = asyncio.get_running_loop().create_future()
         self._queue.append(turn)
         self._admit()
         try:
             await turn
+            while self._reason is None and (left := self._paused_until - time.monotonic()) > 0:
+                await self._sleep(left)
+            if self._reason:
+                raise type(self._reason)(str(self._reason))
             yield
         finally:
             self._busy -= turn.done() and not turn.cancelled()
             self._admit()
 
-    async def ready(self) -> None:
-        """Wait out any rate limit. Raises once the provider has been given up on."""
-        while self._reason is None and (left := self._paused_until - time.monotonic()) > 0:
-            await self._sleep(left)
-        if self._reason:
-            raise type(self._reason)(str(self._reason))
-
-    @property
-    def deadline(self) -> float | None:
-        """Seconds for the next call: less once a whole timeout has passed with no success."""
-        if self._timeout is None or self._failing_since is None or self._pauses:
-            return self._timeout
-        left = self._failing_since + self._timeout * 4 / 3 - time.monotonic()
-        return self._timeout if left > self._timeout / 2 else max(left, self._timeout / 6)
-
-    def succeeded(self) -> None:
-        self._last_success = time.monotonic()
-        self._failing_since, self._faults, self._pauses = None, 0, 0
+    def succeeded(self, request: str, started: float) -> None:
+        self.health.succeeded(request, started, time.monotonic())
+        self._pauses = 0
         self._window = min(self._width, self._window + 1 / self._window)
 
-    async def failed(self, failure: Retryable, started: float, attempt: int) -> None:
-        """Take note of a failed call, and wait until it is worth making again."""
-        if self._failing_since is None:
-            self._failing_since = max(started, self._last_success)
-        silence = time.monotonic() - self._failing_since
-        if failure.limited:
-            self._slow_down(failure, started, silence)
-            return
-        self._faults += 1
-        patience = (self._timeout or 60) / 3
-        wait = failure.wait or random.uniform(0.5, 1) * patience * min(2**attempt / 80, 0.25)
-        if (
-            wait > patience * 3
-            or (self._faults > 2 and silence > patience)
-            or silence > patience * 4
-        ):
-            self.close(
-                Outage(
-                    f"{self._provider} is not answering ({failure}). "
-                    "Check its status and address, and run again."
-                )
-            )
-        elif self._faults == 5:
-            self._notify(f"{self._provider} is failing ({failure}); retrying.")
-        await self._sleep(wait)
+    def rejected(self) -> None:
+        self.health.heard(time.monotonic())
+        self._pauses = 0
 
-    def close(self, reason: MeasureError) -> None:
-        """Fail every waiting and future call."""
-        self._reason = self._reason or reason
-        self._closed.set()
-
-    def _slow_down(self, failure: Retryable, started: float, silence: float) -> None:
+    def limited(self, failure: Retryable, started: float) -> None:
+        """Pause every call, and make fewer at once afterwards."""
         now = time.monotonic()
-        wait = min(2.0**self._pauses / 2, 15) if failure.wait is None else max(failure.wait, 0.05)
+        self.health.heard(now)
+        backoff = min(2.0 ** min(self._pauses, 5) / 2, 15)
+        # A delay that has been obeyed several times in vain is no longer taken at its word.
+        trusted = failure.wait is not None and (self._pauses < 5 or failure.wait > backoff)
+        wait = max(failure.wait or 0, 0.05) if trusted else backoff
         if started >= self._paused_at:  # Otherwise it was already in flight at the last limit.
-            if silence + wait > (LIMITED_SECONDS if self._pauses else LONGEST_WAIT + silence):
+            if not self._pauses:
+                self._limited_since = now
+            if now - self._limited_since + wait > LONGEST_WAIT:
                 self.close(
                     Outage(
                         f"{self._provider} keeps rate limiting every call ({failure}). "
@@ -114,12 +84,39 @@ class Lane:
             self._pauses += 1
             self._paused_at = now
             self._window = max(1.0, self._window / 2)
+        if max(now + wait - max(now, self._paused_until), now - self._mentioned) >= _QUIET_SECONDS:
+            self._mentioned = now
             self._notify(f"Rate limited by {self._provider}; waiting {wait:.1f} s.")
         self._paused_until = max(self._paused_until, now + wait)
 
+    async def failed(self, failure: Retryable, request: str, started: float, attempt: int) -> None:
+        """Wait until another call is worth making. Raises where none is."""
+        wait = self.health.failed(request, started, time.monotonic(), attempt, failure.wait)
+        if wait is None and self.health.only_some_requests_fail:
+            raise self.case_outage(failure)
+        if wait is None:
+            self.close(
+                Outage(
+                    f"{self._provider} is not answering ({failure}). "
+                    "Check its status and address, and run again."
+                )
+            )
+        elif self.health.faults == 5:
+            self._notify(f"{self._provider} is failing ({failure}); retrying.")
+        await self._sleep(wait or 0)
+
+    def case_outage(self, failure: Retryable) -> Outage:
+        return Outage(f"{self._provider} keeps failing on this case ({failure}). Run again later.")
+
+    def close(self, reason: MeasureError) -> None:
+        """Fail every waiting and future call."""
+        self._reason = self._reason or reason
+        self._closed.set()
+
     async def _sleep(self, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._closed.wait(), seconds)
+            async with asyncio.timeout(seconds):
+                await self._closed.wait()
 
     def _admit(self) -> None:
         while self._queue and self._busy < int(self._window):

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from gate.errors import InputError
 from gate.exchange import Reply
@@ -50,6 +51,11 @@ def reply_line(key: Key, index: int, reply: Reply) -> str:
     return json.dumps({**scope, "request": key[1], "sample": index, "reply": fields}) + "\n"
 
 
+@cache
+def _adapter() -> TypeAdapter[Reply]:
+    return TypeAdapter(Reply)
+
+
 def parse_replies(data: bytes, path: str, kind: str, *, lenient: bool = False) -> Replies:
     """With `lenient`, a damaged line is passed over: a crash can cut a journal's last one short."""
     remedy = "Record it again with `prompt-gate run --record`." if kind == "recording" else ""
@@ -64,14 +70,14 @@ def parse_replies(data: bytes, path: str, kind: str, *, lenient: bool = False) -
         raise InputError(problem, file=path, line=1) from None
     if newer:
         raise InputError("was written by a newer Prompt Gate. Upgrade it.", file=path)
-    replies, adapter = Replies(header), TypeAdapter(Reply)
+    replies, adapter = Replies(header), _adapter()
     for number, line in enumerate(lines[1:], 2):
         try:
             if line.strip():
                 entry = json.loads(line)
                 key = str(entry.get("scope", "")), str(entry["request"])
                 replies.of(key)[int(entry["sample"])] = adapter.validate_python(entry["reply"])
-        except (AttributeError, KeyError, TypeError, ValueError, ValidationError, RecursionError):
+        except (AttributeError, KeyError, OverflowError, TypeError, ValueError, RecursionError):
             if not lenient:
                 problem = f"is not a recorded reply. {remedy}".strip()
                 raise InputError(problem, file=path, line=number) from None

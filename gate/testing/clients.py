@@ -6,7 +6,7 @@ import anyio.to_thread
 import httpx2
 import openai
 
-from gate.providers.compatible import _openai_settings_hidden
+from gate.providers.keys import settings_for
 from gate.testing.relay import ADDRESS, Relay
 from gate.testing.run import Run
 
@@ -15,7 +15,7 @@ _OPTIONS: dict[str, Any] = {"api_key": "held-by-prompt-gate", "base_url": ADDRES
 
 def sync_client(run: Run) -> openai.OpenAI:
     http = httpx2.Client(transport=httpx2.MockTransport(_relay(run).answer))
-    with _openai_settings_hidden(run.settings.provider != "openai"):
+    with settings_for(run.settings.provider):
         return openai.OpenAI(http_client=http, **_OPTIONS)
 
 
@@ -32,7 +32,7 @@ def async_client(run: Run) -> openai.AsyncOpenAI:
             raise
 
     http = httpx2.AsyncClient(transport=httpx2.MockTransport(answer))
-    with _openai_settings_hidden(run.settings.provider != "openai"):
+    with settings_for(run.settings.provider):
         return openai.AsyncOpenAI(http_client=http, **_OPTIONS)
 
 

@@ -12,13 +12,14 @@ import pytest
 from gate.errors import Outage
 from gate.exchange import Reply
 from gate.providers.backend import Retryable
+from gate.providers.compatible import no_connection
 from gate.providers.endpoints import Endpoint, find_endpoint
+from gate.providers.keys import hide_keys
 from gate.testing.calls import Call
 from gate.testing.reading import read_response
 from gate.testing.settings import Settings
 
 RATE_LIMIT_RETRIES = 20
-_SHORTEST_KEY = 8  # Anything shorter is a placeholder, and hiding it would garble replies.
 _PER_HOP = ("host", "authorization", "content-length", "content-encoding", "transfer-encoding")
 _CONNECTIONS = pytest.StashKey[httpx2.Client]()
 
@@ -54,11 +55,9 @@ class Provider:
         try:
             response = self._connections().send(_outgoing(endpoint, request, call))
         except (httpx2.RequestError, OSError) as error:
-            # Only the kind: the text of a transport error can hold the request's headers.
-            raise Retryable(f"no connection: {type(error).__name__}") from None
-        content = response.content
-        if len(endpoint.key) >= _SHORTEST_KEY:
-            content = content.replace(endpoint.key.encode(), b"***")
+            raise no_connection(error) from None
+        # Latin-1 gives every byte back as it was, and a key is ASCII.
+        content = hide_keys(response.content.decode("latin-1"), [endpoint.key]).encode("latin-1")
         return httpx2.Response(
             response.status_code, headers=_passed_on(response.headers), content=content
         )
@@ -72,15 +71,11 @@ class Provider:
 
 
 def _outgoing(endpoint: Endpoint, request: httpx2.Request, call: Call) -> httpx2.Request:
-    address, _, query = endpoint.address.partition("?")
-    headers = _passed_on(request.headers) | {"authorization": f"Bearer {endpoint.key or 'none'}"}
-    if endpoint.provider == "azure":
-        headers["api-key"] = endpoint.key
     return httpx2.Request(
         request.method,
-        f"{address.rstrip('/').removesuffix('/chat/completions')}/{call.path}",
-        params=httpx2.QueryParams(query).merge(request.url.params),
-        headers=headers,
+        f"{endpoint.base_url}/{call.path}",
+        params=httpx2.QueryParams(endpoint.query).merge(request.url.params),
+        headers=_passed_on(request.headers) | endpoint.headers,
         content=json.dumps(call.body).encode() if call.body else request.content,
         extensions=request.extensions,
     )

@@ -1,6 +1,5 @@
 """Telling the model's reply, good or bad, from a failure of the call."""
 
-import json
 from array import array
 from base64 import b64decode
 from typing import Any
@@ -9,8 +8,8 @@ import httpx2
 
 from gate.exchange import Reply, ToolCall
 from gate.providers.backend import Retryable
-from gate.providers.completions import read_completion
-from gate.providers.failures import error_object, read_failure
+from gate.providers.completions import parse_body, read_completion
+from gate.providers.failures import is_error, read_failure, real_status
 from gate.testing.calls import CHAT, EMBEDDINGS, RESPONSES, Call
 
 _FINISHES = {"max_output_tokens": "length", "content_filter": "content_filter"}
@@ -21,10 +20,8 @@ def read_response(response: httpx2.Response, call: Call, provider: str) -> tuple
     status, headers = response.status_code, response.headers
     streamed = call.streams and "event-stream" in headers.get("content-type", "")
     events = _events(response.content) if streamed else []
-    body = next(filter(_is_error, events), None) if streamed else _parse(response.content)
-    if status < 300 and call.body and _is_error(body):
-        code = str(error_object(body).get("code"))  # OpenRouter reports failures inside a 200.
-        status = int(code) if code.isdecimal() and 400 <= int(code) < 600 else 502
+    body = next(filter(is_error, events), None) if streamed else _parse(response.content)
+    status = real_status(status, body) if call.body else status
     if status >= 300:
         return (read_failure(status, body, headers, call.request(provider), 1),)
     try:
@@ -67,21 +64,12 @@ def _vector(embedding: Any) -> tuple[float, ...]:
 
 
 def _parse(data: bytes) -> Any:
-    try:
-        return json.loads(data)
-    except (ValueError, RecursionError):
-        return None
+    return parse_body(data.decode("utf-8-sig", "replace"))
 
 
 def _events(content: bytes) -> list[Any]:
     lines = (line[5:].strip() for line in content.splitlines() if line.startswith(b"data:"))
     return ["[DONE]" if line == b"[DONE]" else _parse(line) for line in lines]
-
-
-def _is_error(body: Any) -> bool:
-    return isinstance(body, dict) and (
-        bool(body.get("error")) or body.get("type") in ("error", "response.failed")
-    )
 
 
 def _is_ending(event: Any) -> bool:

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from gate.exchange import Sample
+from gate.suites.classes import ROBUSTNESS_RUNS
 from gate.suites.types import Case, CaseClass
+from gate.suites.weakening import list_ids
 from gate.verdict.examples import pick_examples
 from gate.verdict.floors import cases_allowed_short, forbidden, is_short, too_few_pass
 from gate.verdict.measurements import Measurement, SuiteRun
@@ -35,9 +37,9 @@ def measurement(
 def _failure(case: Case, samples: Sequence[Sample], tally: Tally, among: int) -> str | None:
     if case.known_failure:
         return None
-    if case.kind is CaseClass.PLUMBING and tally.right != tally.samples:
+    if case.kind is CaseClass.PLUMBING and tally.right not in (None, tally.samples):
         return "This plumbing case failed."
-    if case.kind.deterministic and not tally.right:
+    if case.kind.deterministic and tally.right == 0:
         return f"This {case.kind} case failed, and failed again."
     level = case.floors.accuracy
     if level and case.kind.sampled and is_short(tally, level, among / _FALSE_ALARMS):
@@ -46,17 +48,34 @@ def _failure(case: Case, samples: Sequence[Sample], tally: Tally, among: int) ->
 
 
 def suite_failures(cases: Sequence[Case], found: Sequence[Measurement], among: int) -> list[str]:
+    """A case that could not be measured is given the benefit of the doubt."""
     tallies = [
         (rule, measured.tally)
         for case, measured in zip(cases, found, strict=True)
-        if (rule := case.floors.cases_passing) and measured.tally and case.kind.sampled
+        if (rule := case.floors.cases_passing) and case.kind.sampled
     ]
     if not tallies:
         return []
     rule = tallies[0][0]
-    short = sum(is_short(tally, rule.accuracy, among / _FALSE_ALARMS) for _, tally in tallies)
+    short = sum(is_short(t, rule.accuracy, among / _FALSE_ALARMS) for _, t in tallies if t)
     fails = short > cases_allowed_short(rule, len(tallies))
     return [too_few_pass(rule, short, len(tallies))] if fails else []
+
+
+def unseen_tails(found: Sequence[Measurement], temperature: float | None) -> list[str]:
+    """A warning where the command's flags overrule what the robustness class needs."""
+    ids = [
+        case.id
+        for case in found
+        if case.kind is CaseClass.ROBUSTNESS
+        and case.tally
+        and (temperature == 0 or case.tally.samples < ROBUSTNESS_RUNS)
+    ]
+    text = (
+        f"Rare reply shapes may not show for {list_ids(ids)}: robustness needs "
+        f"{ROBUSTNESS_RUNS} samples above temperature 0."
+    )
+    return [text] if ids else []
 
 
 def only_at_zero(runs: Sequence[SuiteRun]) -> dict[str, tuple[str, ...]]:

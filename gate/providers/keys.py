@@ -1,0 +1,26 @@
+"""Keeping keys out of what is shown, and OpenAI's settings away from other providers."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+_SHORTEST_KEY = 8  # Anything shorter is a placeholder, and hiding it would garble replies.
+
+
+def hide_keys(text: str, keys: Iterable[str]) -> str:
+    """Longest first, since one key may hold another. JSON may write a slash as `\\/`."""
+    for key in sorted(keys, key=len, reverse=True):
+        if len(key) >= _SHORTEST_KEY:
+            text = text.replace(key, "***").replace(key.replace("/", "\\/"), "***")
+    return text
+
+
+@contextmanager
+def settings_for(provider: str) -> Iterator[None]:
+    """Build SDK clients in here: the SDK would send OPENAI_* settings to any address."""
+    names = [name for name in os.environ if provider != "openai" and name.startswith("OPENAI_")]
+    saved = {name: os.environ.pop(name) for name in names}
+    try:
+        yield
+    finally:
+        os.environ.update(saved)
