@@ -29,7 +29,7 @@ def with_case(suite: Sequence[Behaviour], index: int, behaviour: Behaviour) -> l
     return [*suite[:index], behaviour, *suite[index + 1 :]]
 
 
-def one_drop(to: float, index: int = 0, copies: int = 1, **settings: bool) -> Truth:
+def one_drop(to: float, index: int = 0, copies: int = 1, **settings: int) -> Truth:
     return Truth(REFERENCE * copies, with_case(REFERENCE * copies, index, to), **settings)
 
 
@@ -101,8 +101,11 @@ SCENARIOS = [
     ),
     Scenario("None, five suites", 50, fixed(*[SAME] * 5), at_most=0.01),
     Scenario("One case 1 → 0.6, five suites", 50, fixed(one_drop(0.6), *[SAME] * 4)),
-    Scenario("None, no baseline", 10, fixed(one_drop(1, has_baseline=False)), at_most=0.01),
-    Scenario("One case 1 → 0.6, no baseline", 10, fixed(one_drop(0.6, has_baseline=False))),
+    Scenario(
+        "None, anchors from an older baseline", 10, fixed(one_drop(1, refreshes=2)), at_most=0.01
+    ),
+    Scenario("None, no baseline", 10, fixed(one_drop(1, refreshes=0)), at_most=0.01),
+    Scenario("One case 1 → 0.6, no baseline", 10, fixed(one_drop(0.6, refreshes=0))),
     Scenario(
         "None, floor of 0.9",
         10,

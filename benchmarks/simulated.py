@@ -31,7 +31,8 @@ class Truth:
     recorded: Sequence[Behaviour] | None = None
     """When the baseline was taken, if that was different."""
     labelled: bool = True
-    has_baseline: bool = True
+    refreshes: int = 1
+    """How often the baseline has been recorded. Its anchors date from the first time."""
     floors: Floors = field(default_factory=Floors)
 
 
@@ -61,13 +62,14 @@ async def simulate(truths: Sequence[Truth], rng: random.Random) -> tuple[CheckRe
 
 
 def _baseline(suite: Suite, truth: Truth, rng: random.Random) -> Baseline:
-    if not truth.has_baseline:
-        return Baseline()
-    samples = {}
-    for case, behaviour in zip(suite.cases, truth.recorded or truth.base, strict=True):
-        odds = chances(behaviour, truth.labelled)
-        samples[case.id] = rng.choices(list(odds), list(odds.values()), k=case.runs)
-    return renew(suite, {}, samples, accept=False)
+    baseline = Baseline()
+    for _ in range(truth.refreshes):
+        samples = {}
+        for case, behaviour in zip(suite.cases, truth.recorded or truth.base, strict=True):
+            odds = chances(behaviour, truth.labelled)
+            samples[case.id] = rng.choices(list(odds), list(odds.values()), k=case.runs)
+        baseline = renew(suite, baseline.cases, samples, accept=False)
+    return baseline
 
 
 @lru_cache

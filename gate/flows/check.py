@@ -17,7 +17,7 @@ from gate.verdict.arms import Stage, Stream
 from gate.verdict.conclude import conclude
 from gate.verdict.decide import Evidence, decide
 from gate.verdict.plan import Subject, SuitePlan
-from gate.verdict.results import CheckResult, SuiteResult
+from gate.verdict.results import CheckResult, Status, SuiteResult
 
 _STAGE_SPACING = 1_000_000
 """Each stage numbers its samples from a multiple of this, so that none is used in both."""
@@ -59,10 +59,10 @@ async def gather_evidence(
 
 
 def accept(result: CheckResult, accepted: Callable[[SuiteResult], bool]) -> CheckResult:
-    """Mark losses as intended. One that `accepted` turns down is marked as having lapsed."""
+    """Mark losses and doubts as intended. Where `accepted` says no, the acceptance has lapsed."""
     suites = tuple(
         replace(suite, accepted=accepted(suite), acceptance_lapsed=not accepted(suite))
-        if suite.has_loss
+        if suite.has_loss or Status.INCONCLUSIVE in suite.statuses
         else suite
         for suite in result.suites
     )
@@ -88,8 +88,9 @@ class _Source:
 
     def _excuse(self, subject: Subject) -> Excuse | None:
         """A rejection counts against head only where the base's request goes through."""
-        control = subject.control
-        if control is None:
+        control, case = subject.control, subject.head
+        # Where a wrong sample cannot block, counting one would pass a prompt that cannot run.
+        if control is None or not case.grading.judges_accuracy or case.kind is CaseClass.ROBUSTNESS:
             return None
 
         async def excuse(rejection: Rejected) -> Reply:

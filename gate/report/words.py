@@ -117,11 +117,15 @@ def status_counts(suite: SuiteResult) -> Counter[Status]:
 
 def headline(suite: SuiteResult) -> str:
     """The suite's verdict in a sentence, without its name."""
+    what = "the loss" if suite.has_loss else "that"
+    return _finding(suite) + f", and {what} was accepted" * suite.accepted
+
+
+def _finding(suite: SuiteResult) -> str:
     counts = status_counts(suite)
     total = count(counts.total() - counts[Status.REMOVED], "case")
     if suite.has_loss:
-        loss = _loss(suite, counts, total)
-        return f"{loss}, and the loss was accepted" if suite.accepted else loss
+        return _loss(suite, counts, total)
     if counts[Status.ERROR] == counts.total() > 0:
         return "nothing could be measured"
     if counts[Status.ERROR]:

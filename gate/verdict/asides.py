@@ -56,12 +56,13 @@ async def piled_up_loss(trial: Trial) -> str | None:
     record, tolerance = trial.subject.stored, trial.subject.tolerance.case
     if not (trial.compares and record and record.anchor):
         return None
-    anchor = record.anchor.rate
-    if record.anchor.accuracy <= (record.tally.accuracy or 0):
+    anchor, samples = record.anchor.rate, trial.arms.screen.taken
+    if record.anchor.accuracy - (record.tally.accuracy or 0) < tolerance / 4:
         return None
-    if not await may_have_dropped(trial.arms.screen, count_right, _fixed(anchor), tolerance / 2):
-        return None
-    samples = await trial.arms.fresh.take(SETTLING_SAMPLES)
+    for size in (SETTLING_SAMPLES // 2, SETTLING_SAMPLES):
+        if apart(anchor, (count_right(samples), len(samples))) < tolerance * 0.6:
+            return None
+        samples = await trial.arms.fresh.take(size)
     now = count_right(samples), len(samples)
     return change(anchor, now) if fell(anchor, now, tolerance, 0.05) else None
 

@@ -10,7 +10,7 @@ from gate.verdict.arms import Source
 from gate.verdict.asides import Aside, find_aside, piled_up_loss
 from gate.verdict.method import CASE_ALARMS, MEAN_ALARMS, STORED_ALARMS
 from gate.verdict.plan import Subject, SuitePlan
-from gate.verdict.results import SuiteFinding
+from gate.verdict.results import Status, SuiteFinding
 from gate.verdict.suite_rules import suite_findings, views
 from gate.verdict.trial import Trial
 
@@ -57,8 +57,8 @@ async def decide(
 
     async def annotate(trial: Trial) -> None:
         with contextlib.suppress(MeasureError):  # These never change the verdict.
-            evidence.asides[trial.subject] = await find_aside(trial)
-            if loss := await piled_up_loss(trial):
+            aside = evidence.asides[trial.subject] = await find_aside(trial)
+            if aside.status is not Status.DRIFT and (loss := await piled_up_loss(trial)):
                 evidence.piled_up[trial.subject] = loss
 
     if rationed:

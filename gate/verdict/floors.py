@@ -7,6 +7,7 @@ from gate.suites.types import Case, CasesPassing
 from gate.verdict.arms import Arms, BaseCannotRun
 from gate.verdict.claims import Outcome, right_pairs
 from gate.verdict.method import EPSILON, MISS_RATE, Sizes
+from gate.verdict.plan import Subject
 from gate.verdict.screen import count_right
 from gate.verdict.statistics import paired_evidence, shortfall_evidence, shortfall_odds
 from gate.verdict.tally import Tally
@@ -15,7 +16,7 @@ _PLAINLY_SHORT = 20.0
 """The evidence that is enough to excuse a shortfall, or to mention one."""
 
 
-async def confirm_floor(level: float, arms: Arms, before: Case | None, alpha: float) -> Outcome:
+async def confirm_floor(level: float, arms: Arms, subject: Subject, alpha: float) -> Outcome:
     """Where base has the case too, the shortfall must also be this change's doing."""
     sizes = Sizes.for_floor(level)
     outcome = Outcome.CLEAR
@@ -26,12 +27,13 @@ async def confirm_floor(level: float, arms: Arms, before: Case | None, alpha: fl
             if shortfall_odds(right, size, level, sizes.drop) <= MISS_RATE:
                 break
             continue
-        if before is None:
-            return Outcome.REAL
         try:
-            head, base = await arms.pairs(before, size)
+            if subject.before is None:
+                raise BaseCannotRun
+            head, base = await arms.pairs(subject.before, size)
         except BaseCannotRun:
-            return Outcome.REAL
+            was_short = subject.stored and is_short(subject.stored.tally, level)
+            return Outcome.OLD if was_short else Outcome.REAL
         tally = Tally.of(base)
         if is_short(tally, level):
             return Outcome.OLD

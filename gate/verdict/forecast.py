@@ -72,7 +72,6 @@ def _most_samples(subject: Subject) -> int:
     ]
     if not (subject.control or subject.stored or any(levels)):
         return max(case.runs, MEASURE_SAMPLES, sizes[0].first)
-    anchored = Sizes.for_tolerance(tolerance.case / 2).screen_most if subject.stored else 0
     screen = max(max(size.screen_most, size.first * SCREEN_ROUNDS) for size in sizes)
     confirm = max(SETTLING_SAMPLES, STORED_SAMPLES, *(size.confirm_most for size in sizes))
-    return max(screen, case.runs, anchored) + confirm + (screen + confirm) * (arms - 1)
+    return max(screen, case.runs) + confirm + (screen + confirm) * (arms - 1)

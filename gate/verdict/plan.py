@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from gate.errors import InputError
 from gate.exchange import Request
 from gate.suites.matching import pair_cases, pair_up
-from gate.suites.types import Case, CaseClass, Floors, Suite, Tolerance
+from gate.suites.types import Case, CaseClass, Suite, Tolerance
 from gate.verdict.baseline import Baseline, Record
 
 
@@ -103,44 +103,41 @@ def _subject(
     plan: CasePlan, base: Suite | None, head: Suite, case: Case, everything: bool
 ) -> Subject | None:
     old, record = plan.base, plan.record
+    same_kind = old is None or old.kind is case.kind
+    control = None
+    if base and old and same_kind and old.request.fingerprint != case.request.fingerprint:
+        request = _request(base, case, old)
+        if request and request.fingerprint != case.request.fingerprint:
+            control = replace(case, request=request)
+    fits = record and (record.is_comparable(case) or (control and record.is_current(control)))
     subject = Subject(
         suite=head.name,
         scope=_scope(head, plan),
         head=case,
-        control=None,
+        control=control,
         before=old,
-        stored=record if record and record.is_comparable(case) else None,
+        stored=record if fits else None,
         tolerance=old.tolerance if old else base.tolerance if base else Tolerance(),
     )
-    if subject.is_unedited and (old is None or old.kind is case.kind):
-        return subject if everything or (old and _tightens(old.floors, case.floors)) else None
-    if base is None or old is None or old.kind is not case.kind:
-        return subject
-    request = old.request if old.content == case.content else _request(base, case)
-    if request is None or request.fingerprint == case.request.fingerprint:
-        return subject
-    return replace(subject, control=replace(case, request=request))
+    edited = not (subject.is_unedited and same_kind) or (old and _demands_more(old, case))
+    return subject if edited or everything else None
 
 
 def _guard(plan: CasePlan, head: Suite, old: Case, subject: Subject | None) -> Subject | None:
     new = plan.head
-    same_input = new is not None and (new.content, new.kind) == (old.content, old.kind)
-    request = new.request if new and same_input else _request(head, old)
+    request = _request(head, old, new or next(iter(head.cases), None))
     if request is None:
         return None
+    same_request = new is not None and request.fingerprint == new.request.fingerprint
     grading = old.grading
     if old.kind is CaseClass.PLUMBING:
-        if not (new and same_input):
+        if not (new and same_request):
             return None  # Head's recording need not hold a request that head no longer makes.
         grading = replace(grading, recording=new.grading.recording)
     case = replace(old, request=request, grading=grading)
-    if case.fingerprint == old.fingerprint:
+    same_case = new is not None and (new.fingerprint, new.kind) == (case.fingerprint, case.kind)
+    if case.fingerprint == old.fingerprint or (new and same_case and not _demands_more(new, old)):
         return None
-    same_case = new is not None and same_input and new.fingerprint == case.fingerprint
-    if new and same_case:
-        excused = bool(new.known_failure and not old.known_failure)
-        if not (excused or _tightens(new.floors, old.floors)):
-            return None
     record = plan.record
     return Subject(
         suite=head.name,
@@ -159,15 +156,23 @@ def _scope(head: Suite, plan: CasePlan) -> str:
     return f"{head.name}/{case.id if case else ''}{'' if plan.head else '/removed'}"
 
 
-def _request(suite: Suite, case: Case) -> Request | None:
+def _request(suite: Suite, case: Case, native: Case | None) -> Request | None:
+    """What a suite sends for the other commit's case. Its own case lends any missing variable."""
+    if native and (native.content, native.kind) == (case.content, case.kind):
+        return native.request
     try:
-        return suite.request_for(case)
+        return suite.request_for(
+            replace(case, vars={**(native.vars if native else {}), **case.vars})
+        )
     except InputError:
         return None
 
 
-def _tightens(old: Floors, new: Floors) -> bool:
-    """Whether `new` demands anything that `old` does not."""
+def _demands_more(one: Case, other: Case) -> bool:
+    """Whether `other` is held to any floor that `one` is not."""
+    old, new = one.floors, other.floors
+    if one.known_failure and not other.known_failure and not other.kind.sampled:
+        return True
     if (new.accuracy or 0) > (old.accuracy or 0) or set(new.never) - set(old.never):
         return True
     before, after = old.cases_passing, new.cases_passing

@@ -44,8 +44,8 @@ def views(plan: SuitePlan) -> list[View]:
 
 def _as_base_has_it(plan: CasePlan, case: Case) -> Member:
     guard = plan.guard
-    unedited = plan.head is not None and plan.head.grading == case.grading
-    own = plan.subject if unedited and plan.head and plan.head.content == case.content else None
+    control = plan.subject.control if plan.subject else None
+    own = plan.subject if control and control.fingerprint == case.fingerprint else None
     return Member(
         case, guard if guard and not guard.floors_only else own, guard or own, plan.record
     )

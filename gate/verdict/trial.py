@@ -1,5 +1,6 @@
 """One subject's way through both stages."""
 
+import contextlib
 from dataclasses import dataclass
 from functools import partial
 
@@ -64,8 +65,9 @@ class Trial:
     def stored(self) -> Tally | None:
         """The baseline's counts, where they can be held against head."""
         subject = self.subject
-        trusted = subject.stored_is_current and not self.other_model
-        usable = trusted or subject.control is None or self.arms.base_failure
+        # Another reported model matters only where there is a control to use instead.
+        trusted = subject.stored_is_current and not (self.other_model and subject.control)
+        usable = trusted or subject.before is None or self.arms.base_failure
         return subject.stored.tally if subject.stored and usable else None
 
     @property
@@ -124,9 +126,7 @@ class Trial:
         try:
             for claim in self.outcomes:
                 if isinstance(claim, Shortfall):
-                    outcome = await confirm_floor(
-                        claim.level, self.arms, self.subject.before, alpha
-                    )
+                    outcome = await confirm_floor(claim.level, self.arms, self.subject, alpha)
                 elif self.failure:
                     continue
                 else:
@@ -213,26 +213,24 @@ class Trial:
         return await confirm_against_stored(claim, self.arms, self.stored, stored_alpha)
 
     async def _pass_or_fail(self) -> None:
-        case, before = self.case, self.subject.before
+        case = self.case
         first = await self.arms.screen.take(first_look_size(self.subject))
         if count_right(first) == len(first):
             return
         if case.kind.deterministic and count_right(await self.arms.screen.take(case.runs)):
             self.failed = Outcome.CLEAR
             return
-        outcome = Outcome.OLD if case.known_failure else Outcome.REAL
-        if (
-            outcome is Outcome.REAL
-            and before
-            and before.kind.deterministic
-            and not before.known_failure
-        ):
-            try:
-                if not count_right(await self.arms.base(before, Stage.SCREEN, before.runs)):
-                    outcome = Outcome.OLD
-            except BaseCannotRun:
-                pass
-        self.failed = outcome
+        excused = case.known_failure or await self._base_fails_too()
+        self.failed = Outcome.OLD if excused else Outcome.REAL
+
+    async def _base_fails_too(self) -> bool:
+        before = self.subject.before
+        if before and (before.known_failure or not before.kind.deterministic):
+            return False
+        with contextlib.suppress(BaseCannotRun):
+            if before:
+                return not count_right(await self.arms.base(before, Stage.SCREEN, before.runs))
+        return self.stored is not None and self.stored.right == 0
 
 
 def first_look_size(subject: Subject) -> int:

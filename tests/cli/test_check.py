@@ -311,3 +311,27 @@ def test_every_report_is_written(gated, tmp_path):
     assert checked.report["cost"] == {"USD": pytest.approx(cost)}
     assert f"{cost:.4f} USD" in checked.comment
     assert "sk-test" not in json.dumps(checked.report) + checked.comment
+
+
+def test_a_stale_baseline_is_not_mistaken_for_drift(gated):
+    gated.prompt(HARMFUL)
+    gated.commit()
+    watched = gated.check("--all")
+    assert (watched.code, watched.moved) == (0, {})
+    assert "There is no baseline for" in watched.out
+
+
+def test_a_repair_is_not_held_to_a_floor_that_the_stored_baseline_missed(project, model):
+    project.suite(text=HARMFUL, require={"accuracy": 0.9})
+    project.release()
+    model.intercept = lambda call: error(404, "Gone") if call.body["model"] == "sim-1" else None
+    project.suite(model="sim-2", require={"accuracy": 0.9})
+    assert project.check().code == 0
+
+
+def test_a_refused_request_is_no_stable_answer(project, model):
+    project.suite(cases=[{"input": "Charged twice."}])
+    project.release()
+    model.intercept = lambda call: error(413, "Too long") if b"Be brief" in call.data else None
+    project.prompt(BENIGN)
+    assert project.check().code == 3

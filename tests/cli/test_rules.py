@@ -176,3 +176,11 @@ def test_class_selects(project, model):
     project.prompt(HARMFUL)
     assert list(project.check("--class", "contract").cases) == ["C1"]
     assert project.check("--class", "quality").code == 1
+
+
+def test_a_known_failure_is_exempt_until_the_mark_is_taken_off(project, model):
+    failing = C3 | {"class": "regression"}
+    released(project, HARMFUL, cases=[failing | {"known_failure": "not fixed yet"}])
+    assert project.check("--all").code == 0
+    project.suite(cases=[failing])
+    assert project.check().code == 1

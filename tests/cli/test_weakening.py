@@ -99,3 +99,11 @@ def test_a_stricter_check_is_applied_to_both_prompts(gated):
     checked = gated.check()
     assert checked.code == 0
     assert checked.cases["C1"]["base"]["accuracy"] == checked.cases["C1"]["head"]["accuracy"] == 0
+
+
+def test_a_new_placeholder_neither_hides_a_removed_case_nor_loses_the_baseline(gated):
+    cases = [case | {"vars": {"tone": "kind"}} for case in (C1, C2, C4)]
+    gated.suite(text=HARMFUL + "Be {{ tone }}.\n", cases=cases)
+    checked = gated.check()
+    assert checked.moved == {"C3": "weakened"}
+    assert checked.cases["C1"]["base"]["samples"] == 40

@@ -33,9 +33,7 @@ def test_noise_and_drift_do_not_block(truth):
     assert measure([truth], 100)[0] <= 0.02
 
 
-@pytest.mark.parametrize(
-    "truth", [one_drop(0.6), one_drop(0.3, 7), one_drop(0.6, has_baseline=False)]
-)
+@pytest.mark.parametrize("truth", [one_drop(0.6), one_drop(0.3, 7), one_drop(0.6, refreshes=0)])
 def test_a_design_drop_blocks(truth):
     assert measure([truth], 100)[0] >= 0.9
 
