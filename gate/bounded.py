@@ -73,9 +73,8 @@ def _serve() -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
-    os.environ["OPENBLAS_NUM_THREADS"] = (
-        "1"  # openpyxl imports NumPy, whose threads reserve memory.
-    )
+    # openpyxl imports NumPy, whose threads reserve memory.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with Path(os.devnull).open("w") as nowhere, contextlib.suppress(EOFError):
         while True:
             module, name, args, seconds = pickle.load(sys.stdin.buffer)

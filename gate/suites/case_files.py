@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from gate.errors import InputError
@@ -31,10 +32,13 @@ def gather_cases(
 ) -> tuple[list[Place], list[str]]:
     """Each case as a place holding its mapping, and the paths of the case files."""
     places: list[Place] = []
-    paths = []
+    paths, listed = [], set()
     for index, entry in enumerate(entries if isinstance(entries, list) else [entries]):
         if isinstance(entry, str):
-            paths.append(locate(entry, files)[0])
+            if (source := locate(entry, files)) in listed:
+                raise suite.error("is listed twice. Remove one.", "cases", index)
+            listed.add(source)
+            paths.append(source[0])
             with suite.at("cases", *[index] * isinstance(entries, list)):
                 places += read_cases(entry, files, columns, needs_expectation=needs_expectation)
         elif entry is not None:
@@ -57,19 +61,26 @@ def read_cases(
         records = _records(read_document(files.text(path), path), path)
         strict = ending in ("yaml", "yml")
         places = [_from_record(r, i, columns, strict=strict) for i, r in enumerate(records)]
-        names, line = list(records[0].document) if records else [], None
+        names, line = list(dict.fromkeys(key for r in records for key in r.document)), None
+        if records and not strict:
+            with Place(path).at():
+                columns.require_chosen(names)
     else:
         if ending in ("xlsx", "xlsm"):
             grid = read_workbook(files.read(path), path, sheet, columns)
         elif ending in ("csv", "tsv", "txt"):
             grid = read_delimited(files.read(path), path, columns)
         else:
-            raise InputError(f"{path} should be a YAML, JSON, JSONL, CSV, TSV or xlsx file.")
+            raise InputError(
+                f"{path} is not a YAML, JSON, JSONL, CSV, TSV or xlsx file. Save it as one."
+            )
         places = list(_from_grid(grid, path, columns))
         names, line = grid.header, grid.header_line
     unused = [name.strip() for name in names if name.strip() and not columns.role(name)]
     expects = columns.expectation_is_settled or any("expect" in case.document for case in places)
-    if needs_expectation and unused and not expects:
+    # A misspelled key is reported with its case, which says more than this could.
+    misspelled = ending in _DOCUMENTS and "expect" in map(_resembles, unused)
+    if needs_expectation and unused and not (expects or misspelled):
         raise InputError(
             f"no column is known to hold the expected answer; the unused ones are "
             f"{', '.join(unused[:10])}. Name it in the suite, as in "
@@ -111,11 +122,14 @@ def _from_record(place: Place, index: int, columns: Columns, *, strict: bool) ->
     case = Table()
     for position, name in enumerate(names):
         role = roles.get(position)
-        if role is None and (
-            strict or difflib.get_close_matches(name, CaseSpec.keys(), cutoff=0.8)
-        ):
-            case[name] = record[name]
-        elif role and record[name] not in (None, ""):
+        if role is None:
+            meant = _resembles(name)
+            if strict or (meant and meant not in roles.values()):
+                case[name] = record[name]
+        elif role.startswith("vars.") and record[name] in (None, ""):
+            with numbered.at(name):
+                _put(case, role, "")
+        elif record[name] not in (None, "") and (strict or role != "note"):
             with numbered.at(name):
                 _put(case, role, record[name])
         if line := line_of(record, (name,)):
@@ -124,11 +138,18 @@ def _from_record(place: Place, index: int, columns: Columns, *, strict: bool) ->
     return _labelled(replace(numbered, document=case))
 
 
+@lru_cache(maxsize=1024)
+def _resembles(name: str) -> str | None:
+    """The key that a name is, or is a slip for. Too many words are close to `id` or `note`."""
+    keys = [key for key in CaseSpec.keys() if len(key) > 4 or key == name]  # noqa: SIM118
+    return next(iter(difflib.get_close_matches(name[:200], keys, 1, 0.8)), None)
+
+
 def _from_grid(grid: Grid, path: str, columns: Columns) -> Iterator[Place]:
     top = Place(path, line=grid.header_line)
     with top.at():
-        roles = columns.assign(grid.header, complete=True)
-    roles = {position: role for position, role in roles.items() if role not in _STRUCTURED}
+        columns.require_chosen(grid.header)
+        roles = columns.assign(grid.header)
     if not any(role == "input" or role.startswith("vars.") for role in roles.values()):
         names = ", ".join(f'"{name.strip()[:40]}"' for name in grid.header[:10])
         raise top.error(
@@ -148,6 +169,10 @@ def _from_grid(grid: Grid, path: str, columns: Columns) -> Iterator[Place]:
             if text.startswith(UNREADABLE_CELL):
                 name = grid.header[position]
                 raise place.error(f'"{name}" holds {text[1:]}. Paste the value in as text.')
+            if text and role in _STRUCTURED:
+                raise place.error(
+                    f"a cell cannot hold `{role}`. Write this case in YAML, or rename the column."
+                )
             if text or role.startswith("vars."):
                 with place.at():
                     _put(place.document, role, Cell(text))

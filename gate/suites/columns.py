@@ -9,7 +9,7 @@ from gate.suites.spec import CaseSpec, ColumnsSpec
 from gate.suites.wording import folded
 
 _SYNONYMS = {
-    "id": "case case_id test_id ref reference key",
+    "id": "case case_id test_id ticket_id ref reference key",
     "input": "text complaint complaint_text message customer_message user_message user_input "
     "input_text query question utterance sentence ticket prompt",
     "expect": "expected label expected_label expected_answer expected_output expected_code "
@@ -28,11 +28,15 @@ _OTHERS = {column_key(name): key for key, names in _SYNONYMS.items() for name in
 
 
 class Columns:
-    def __init__(self, spec: ColumnsSpec | None, variables: Collection[str]) -> None:
+    def __init__(
+        self, spec: ColumnsSpec | None, variables: Collection[str], input_var: str = "input"
+    ) -> None:
         """`variables` are the prompt's placeholders, which columns of the same name fill."""
         self._chosen = spec.model_dump(by_alias=True, exclude_unset=True) if spec else {}
         self._by_choice = {column_key(name): key for key, name in self._chosen.items() if name}
         self._variables = {column_key(name): name for name in variables if name != "input"}
+        self._input = column_key(input_var)
+        self._roles: dict[str, str | None] = {}
 
     @property
     def expectation_is_settled(self) -> bool:
@@ -40,28 +44,37 @@ class Columns:
 
     def role(self, name: str) -> str | None:
         """A case's key, `vars.NAME`, `expect.PATH`, or None for a column that is not used."""
+        if name not in self._roles:
+            self._roles[name] = self._role(name) if len(name) < 200 else None
+        return self._roles[name]
+
+    def _role(self, name: str) -> str | None:
         key = column_key(name)
         prefix, dot, rest = name.strip().partition(".")
         if key in self._by_choice:
             return self._by_choice[key]
         if dot and rest and (group := _OWN.get(prefix.lower(), _OTHERS.get(prefix.lower()))):
             return f"{group}.{rest}" if group in ("expect", "vars") else None
-        if key in self._variables and key not in _OWN:
+        if key in self._variables and (key not in _OWN or key in ("history", "note")):
             return f"vars.{self._variables[key]}"
-        role = _OWN.get(key) or _OTHERS.get(key)
+        role = "input" if key == self._input else _OWN.get(key) or _OTHERS.get(key)
         return None if role in self._chosen else role
 
-    def assign(self, names: Sequence[str], *, complete: bool = False) -> dict[int, str]:
-        """Roles by position. With `complete`, every column that the suite names must be there."""
+    def require_chosen(self, names: Collection[str]) -> None:
+        """Every column that the suite names must be there."""
+        roles = {self.role(name) for name in names}
+        for key, name in self._chosen.items():
+            if name and key not in roles:
+                raise InputError(
+                    f'has no column "{name}" for `columns.{key}`. {suggest(name, names)}'
+                )
+
+    def assign(self, names: Sequence[str]) -> dict[int, str]:
+        """Roles by position."""
         claims: dict[str, list[int]] = {}
         for position, name in enumerate(names):
             if role := self.role(name):
                 claims.setdefault(role, []).append(position)
-        for key, name in self._chosen.items():
-            if complete and name and key not in claims:
-                raise InputError(
-                    f'has no column "{name}" for `columns.{key}`. {suggest(name, names)}'
-                )
         return {self._choose(role, found, names): role for role, found in claims.items()}
 
     def _choose(self, role: str, positions: list[int], names: Sequence[str]) -> int:
@@ -69,7 +82,7 @@ class Columns:
         if len(exact or positions) == 1 or role == "note":
             return (exact or positions)[0]
         first, second = (names[position].strip() for position in (exact or positions)[:2])
-        if column_key(first) == column_key(second):
+        if column_key(first) == column_key(second) or role not in ColumnsSpec.keys():  # noqa: SIM118
             raise InputError(f'has "{first}" twice. Rename or remove one.')
         raise InputError(
             f'either "{first}" or "{second}" could be the `{role}`. '

@@ -1,31 +1,45 @@
 """Reading a YAML, JSON, JSON Lines or TOML file into values."""
 
+import itertools
 import json
 import re
-import tomllib
 from typing import Any
 
+from gate import bounded
 from gate.errors import InputError
-from gate.suites.limits import MAX_CASES, MAX_NESTING, MAX_VALUES
+from gate.suites.limits import EVALUATION_SECONDS, MAX_CASES, MAX_NESTING, MAX_VALUES
+from gate.suites.text import require_whole_characters
 from gate.suites.values import Bare, Items
 from gate.suites.yaml_reader import read_yaml
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{\[]|[^\s,:"{}\[\]]++')
 
 
 def read_document(text: str, path: str) -> Any:
     """The format follows the file's ending; YAML where that says nothing."""
     ending = path.rpartition(".")[2].lower()
-    if ending in ("jsonl", "ndjson"):
-        return _read_json_lines(text, path)
-    if ending == "json":
-        return _read_json(text, path)
-    if ending == "toml":
-        try:
-            return _bounded(tomllib.loads(text), path, None)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(f"is not valid TOML: {error}. Correct it.", file=path) from None
-    return read_yaml(text, path)
+    if ending in ("json", "jsonl", "ndjson"):
+        if not text.strip():
+            return None
+        # Counted before parsing, which cannot be stopped part of the way.
+        if any(itertools.islice(_JSON_VALUE.finditer(text), MAX_VALUES, MAX_VALUES + 1)):
+            raise InputError(f"has over {MAX_VALUES:,} values. Split it.", file=path)
+        return _read_json(text, path) if ending == "json" else _read_json_lines(text, path)
+    return _read_toml(text, path) if ending == "toml" else read_yaml(text, path)
+
+
+def _read_toml(text: str, path: str) -> Any:
+    try:
+        document = bounded.call("tomllib", "loads", text, seconds=EVALUATION_SECONDS)
+    except bounded.Exceeded:
+        problem = f"takes over {EVALUATION_SECONDS:g} s to read. Split or flatten it."
+        raise InputError(problem, file=path) from None
+    except ValueError as error:
+        raise InputError(f"is not valid TOML: {error}. Correct it.", file=path) from None
+    try:  # Dates become text, as they are in the other formats.
+        return _read_json(json.dumps(document, default=str), path)
+    except (RecursionError, ValueError):
+        raise _too_deep(path, None) from None
 
 
 def _read_json_lines(text: str, path: str) -> Items:
@@ -64,28 +78,24 @@ def _read_json(text: str, path: str, line: int | None = None) -> Any:
         raise InputError(problem, file=path, line=line or error.lineno) from None
     except RecursionError:
         raise _too_deep(path, line) from None
-    return _bounded(value, path, line)
+    return _checked(value, path, line)
 
 
 def _absent(_: str) -> None:
     """NaN is how pandas writes an empty cell."""
 
 
-def _bounded(document: Any, path: str, line: int | None) -> Any:
-    level, values = [document], 0
+def _checked(document: Any, path: str, line: int | None) -> Any:
+    level = [document]
     for _ in range(MAX_NESTING + 1):
-        values += len(level)
-        if values > MAX_VALUES:
-            raise InputError(f"has over {MAX_VALUES:,} values. Split it.", file=path, line=line)
         below: list[Any] = []
         for value in level:
             if isinstance(value, dict):
                 below += [*value, *value.values()]
             elif isinstance(value, list):
                 below += value
-            elif isinstance(value, str) and _SURROGATE.search(value):
-                problem = f"has half of a surrogate pair in {value[:40]!a}. Remove that escape."
-                raise InputError(problem, file=path, line=line)
+            elif isinstance(value, str):
+                require_whole_characters(value, path, line)
         if not below:
             return document
         level = below

@@ -1,6 +1,7 @@
 """Turning a suite's `answer`, and a case's `expect` and `checks`, into a Grading."""
 
 import json
+import math
 import re
 import warnings
 from collections.abc import Mapping, Sequence
@@ -10,14 +11,14 @@ from typing import Any
 from gate import bounded
 from gate.errors import InputError
 from gate.suites.case_files import Cell
-from gate.suites.grading import Check, Reading
-from gate.suites.limits import EVALUATION_SECONDS
+from gate.suites.grading import LONGEST_ANSWER, Check, Reading
+from gate.suites.limits import EVALUATION_SECONDS, MAX_PATTERN_CHARS
 from gate.suites.problems import Place, suggest
 from gate.suites.sources import read_data
 from gate.suites.spec import AnswerSpec, CheckSpec, SimilarSpec, SuiteSpec, ToolSpec
 from gate.suites.text import Files
 from gate.suites.values import typed
-from gate.suites.wording import label_key
+from gate.suites.wording import folded, label_key
 
 LOCAL_EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -35,6 +36,11 @@ class Expectations:
                 problem = f'"{label}" is blank or reads the same as an earlier label. Remove it.'
                 raise place.error(problem, "answer", "labels", index)
             self._labels[label_key(label)] = label
+        if answer.pick and not answer.labels:
+            raise place.error("needs `answer.labels`. Add them, or remove it.", "answer", "pick")
+        if answer.fallback and not (answer.labels or answer.field):
+            problem = "needs `answer.labels` or `answer.field`. Add one, or remove it."
+            raise place.error(problem, "answer", "fallback")
         with place.at("answer", "schema"):
             schema = None if answer.json_schema is None else self._schema(answer.json_schema)
         with place.at("answer", "fallback"):
@@ -60,6 +66,10 @@ class Expectations:
             hint = suggest(text, self._labels.values())
             raise InputError(f'"{text[:80]}" is not one of `answer.labels`. {hint}')
         return self._labels[label_key(text)]
+
+    def forbidden(self, value: str) -> str:
+        """An answer as a sample that does not expect it would spell it."""
+        return self.label(value) if self._labels else folded(value)[:LONGEST_ANSWER]
 
     def expect(self, value: Any) -> tuple[tuple[str, ...], dict[str, Any]]:
         """The acceptable answers, and the other expected fields."""
@@ -99,7 +109,10 @@ class Expectations:
             case "similar":
                 return [(self._similar(value), f"similar to {_quoted(value.to)}")]
             case "judge":
-                settings = value.model_dump() | {"provider": value.provider or self._spec.provider}
+                settings = value.model_dump() | {
+                    "provider": value.provider or self._spec.provider,
+                    "params": {k: v for k, v in value.params.items() if v is not None},
+                }
                 return [(settings, f"judge {_quoted(value.rubric)}")]
         return [(value, f"{kind} {value}")]
 
@@ -137,10 +150,12 @@ def _schema_flaw(text: str) -> str | None:
 
 
 def _pattern(pattern: str) -> str:
+    if len(pattern) > MAX_PATTERN_CHARS:
+        raise InputError(f"has over {MAX_PATTERN_CHARS:,} characters. Shorten it.")
     try:
         with warnings.catch_warnings(action="ignore"):
             re.compile(pattern)
-    except (re.error, RecursionError, OverflowError) as error:
+    except (re.error, RecursionError, OverflowError, ValueError) as error:
         raise InputError(f"is not a Python regular expression ({error}). Correct it.") from None
     return pattern
 
@@ -148,6 +163,8 @@ def _pattern(pattern: str) -> str:
 def _tool(value: Any) -> tuple[dict[str, Any], str]:
     if typed(value) is False:
         return {"name": None, "arguments": {}}, "calls no tool"
+    if typed(value) is True:
+        raise InputError("should be the tool's name, or false for no tool. Name the tool.")
     try:
         tool = Place("", {"name": value} if isinstance(value, str) else value).parse(ToolSpec)
     except InputError as error:
@@ -170,7 +187,9 @@ def _is_matcher(value: dict[str, Any], path: str) -> bool:
     if value.keys() == {"about", "margin"}:
         try:
             value.update(about=float(value["about"]), margin=abs(float(value["margin"])))
-        except (TypeError, ValueError):
+            if not math.isfinite(value["about"] + value["margin"]):
+                raise ValueError
+        except (TypeError, ValueError, OverflowError):
             raise InputError(f"{path}: `about` and `margin` should be numbers.") from None
         return True
     if value.keys() in ({"one_of"}, {"in_order"}):

@@ -9,6 +9,9 @@ from typing import Any
 
 from gate.exchange import digest
 
+LONGEST_ANSWER = 80
+"""Where a field's own value is the answer, it is cut to this many characters."""
+
 
 class NonAnswer(StrEnum):
     """What a reply counts as when no answer can be taken from it. Each is wrong."""
@@ -71,6 +74,8 @@ class Grading:
     """Any odd shape, a fence included, makes a sample wrong."""
     recording: str = ""
     """A hash of the recording that a plumbing case replays."""
+    context: str = ""
+    """A hash of what a judge is shown of the case, which may be more than the request holds."""
 
     @property
     def judges_accuracy(self) -> bool:
@@ -110,4 +115,5 @@ class Grading:
             checks,
             self.strict_shape,
             self.recording,
+            *filter(None, [self.context]),
         )

@@ -22,8 +22,10 @@ def survey(source: str) -> tuple[list[str], list[str]]:
     try:
         parsed = environment.parse(source)
         names = meta.find_undeclared_variables(parsed)
-    except TemplateSyntaxError:
-        return [], []  # Rendering reports it, with its line.
+    except (MemoryError, RecursionError):
+        raise
+    except Exception:
+        return [], []  # Rendering reports it.
     return sorted(names), [name for name in meta.find_referenced_templates(parsed) if name]
 
 
@@ -46,7 +48,9 @@ def render(sources: Sources, values: dict[str, Any]) -> tuple[str, str, str, int
 def _environment(sources: Sources) -> SandboxedEnvironment:
     by_name = dict(sources)
 
-    def load(name: str) -> str | None:
+    def load(name: object) -> str | None:
+        if not isinstance(name, str):
+            return None
         if name not in by_name:
             raise _Unread(name)
         return by_name[name]

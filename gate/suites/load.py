@@ -1,6 +1,7 @@
 """Loading one suite from a tree of files. No code from the tree is run."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,15 +10,16 @@ from gate.suites import classes
 from gate.suites.case_files import gather_cases
 from gate.suites.columns import Columns
 from gate.suites.expectations import Expectations, any_of
-from gate.suites.grading import Grading, NonAnswer
+from gate.suites.grading import Check, Grading, NonAnswer
 from gate.suites.limits import MAX_SUITE_CHARS
 from gate.suites.names import suite_name
-from gate.suites.problems import Place
+from gate.suites.problems import Place, suggest
 from gate.suites.prompt import Prompt, as_message
-from gate.suites.requests import request_params
-from gate.suites.spec import CaseSpec, SuiteSpec, ToleranceSpec
+from gate.suites.requests import request_params, tool_names
+from gate.suites.spec import CaseSpec, CheckSpec, SuiteSpec, ToleranceSpec
 from gate.suites.text import Files, decode
 from gate.suites.types import Case, CaseClass, CasesPassing, Floors, Prices, Suite, Tolerance
+from gate.suites.wording import folded
 from gate.suites.yaml_reader import read_yaml
 from gate.tree import Tree
 
@@ -37,8 +39,8 @@ class _Loader:
         self._spec, self._place, self._files = spec, place, files
         self._prompt = Prompt(spec, place, files)
         self._expectations = Expectations(spec, place, files)
-        self._checks = self._expectations.checks(spec.checks, place)
         self._params = request_params(spec, self._expectations.reading.schema, place, files)
+        self._checks = self._read_checks(spec.checks, place)
         self._tolerance = _adjusted(Tolerance(), spec.tolerance)
         self._floors = self._suite_floors()
         self._recording = files.locate(spec.recording) if spec.recording else None
@@ -54,14 +56,10 @@ class _Loader:
             spec.cases,
             self._place,
             self._files,
-            Columns(spec.columns, self._prompt.variables),
+            Columns(spec.columns, self._prompt.variables, spec.input_var),
             needs_expectation=self._expectations.reading.gives_answer,
         )
         cases = self._cases(places)
-        floating = (
-            f"{spec.model} is a floating alias: the provider can change the model behind it with "
-            "no pull request. Pin a dated version."
-        )
         return Suite(
             name=suite_name(self._place.file),
             path=self._place.file,
@@ -79,8 +77,21 @@ class _Loader:
             case_files=tuple(case_files),
             files=tuple(self._files.seen),
             recording=self._recording,
-            warnings=(floating,) if classes.is_floating(spec.model) else (),
+            warnings=tuple(self._warnings(cases)),
         )
+
+    def _warnings(self, cases: Sequence[Case]) -> Iterator[str]:
+        spec = self._spec
+        if classes.is_floating(spec.model):
+            yield (
+                f"{spec.model} is a floating alias: the provider can change the model behind it "
+                "with no pull request. Pin a dated version."
+            )
+        if self._prompt.drops_input and any(case.input for case in cases):
+            yield (
+                f"No message uses the placeholder {spec.input_var}, so the cases' inputs are not "
+                "sent. Add it, or set `input_var` to the placeholder that they fill."
+            )
 
     def _cases(self, places: list[Place]) -> tuple[Case, ...]:
         cases: dict[str, tuple[Case, Place]] = {}
@@ -106,6 +117,12 @@ class _Loader:
             classes.check_case(kind, self._spec)
         if spec.tolerance and kind is not CaseClass.QUALITY:
             raise place.error(f"class {kind} is not judged on a drop. Remove it.", "tolerance")
+        if spec.require and spec.require.accuracy is not None and not kind.sampled:
+            problem = f"class {kind} passes or fails, and has no rate. Remove it."
+            raise place.error(problem, "require", "accuracy")
+        if spec.input and self._spec.input_var in spec.vars:
+            problem = "is filled by the case's `input`. Keep one of the two."
+            raise place.error(problem, "vars", self._spec.input_var)
         history = tuple(as_message(turn, turn.text) for turn in spec.history)
         text = spec.input or ""
         with place.at():
@@ -124,6 +141,8 @@ class _Loader:
             vars=spec.vars,
             history=history,
         )
+        if any(check.kind == "judge" for check in grading.checks):
+            case = replace(case, grading=replace(grading, context=case.content))
         return case if case.id else replace(case, id=default_id(text, case.content))
 
     def _request(self, text: str, variables: Any, history: Any, kind: CaseClass) -> Request:
@@ -136,7 +155,7 @@ class _Loader:
         reading = self._expectations.reading
         with place.at("expect"):
             acceptable, fields = self._expectations.expect(spec.expect)
-        checks = self._checks + self._expectations.checks(spec.checks, place)
+        checks = self._checks + self._read_checks(spec.checks, place)
         if acceptable and not reading.gives_answer:
             acceptable, checks = (), (any_of(acceptable), *checks)
         grading = Grading(
@@ -155,6 +174,15 @@ class _Loader:
             )
         return grading
 
+    def _read_checks(self, specs: Sequence[CheckSpec], place: Place) -> tuple[Check, ...]:
+        checks = self._expectations.checks(specs, place)
+        offered = tool_names(self._params) if checks else []
+        for name in (check.value["name"] for check in checks if check.kind == "calls_tool"):
+            if name and offered and name not in offered:
+                problem = f'"{name}" is not one of the suite\'s `tools`. {suggest(name, offered)}'
+                raise place.error(problem, "checks")
+        return checks
+
     def _suite_floors(self) -> Floors:
         require = self._spec.require
         if require is None:
@@ -172,8 +200,12 @@ class _Loader:
             never = floors.never + self._forbidden(spec.require.never, place)
             floors = replace(floors, never=tuple(dict.fromkeys(never)))
             if spec.require.accuracy is not None:
+                if not grading.judges_accuracy:
+                    problem = "needs a right answer to count. Add `expect` or `checks`."
+                    raise place.error(problem, "require", "accuracy")
                 floors = replace(floors, accuracy=spec.require.accuracy)
-        never = tuple(answer for answer in floors.never if answer not in grading.acceptable)
+        expected = {*grading.acceptable, *map(folded, grading.acceptable)}
+        never = tuple(answer for answer in floors.never if answer not in expected)
         return replace(floors if grading.judges_accuracy else Floors(), never=never)
 
     def _forbidden(self, answers: list[str], place: Place) -> tuple[str, ...]:
@@ -187,7 +219,7 @@ class _Loader:
                 "never",
             )
         with place.at("require", "never"):
-            return tuple(self._expectations.label(a) if a in named else a for a in answers)
+            return tuple(self._expectations.forbidden(a) if a in named else a for a in answers)
 
 
 def default_id(text: str, content: str) -> str:

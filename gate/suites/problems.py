@@ -21,9 +21,10 @@ _PHRASES = {
     "float_parsing": "should be a number, such as 0.7.",
     "float_type": "should be a number, such as 0.7.",
     "int_parsing": "should be a whole number.",
+    "int_from_float": "should be a whole number.",
     "int_type": "should be a whole number.",
     "bool_parsing": "should be true or false.",
-    "list_type": "should be a list.",
+    "list_type": "should be a list, such as [a, b].",
     "dict_type": "should be a mapping of keys to values.",
     "model_type": "should be a mapping of keys to values.",
 }
@@ -75,6 +76,10 @@ class Place:
         phrase = _PHRASES.get(detail["type"]) or detail["msg"].removeprefix("Input ") + "."
         if detail["type"] == "value_error":
             phrase = str(context["error"])
+        elif detail["type"] in ("too_long", "string_too_long"):
+            phrase = f"is longer than the limit of {context['max_length']:,}. Shorten it."
+        elif context.get("le") == 1:
+            phrase = "should be a share from 0 to 1. Write 0.2 for 20%."
         elif detail["input"] is None:
             phrase = "has no value. Fill it in or remove it."
         return self.error(phrase, *detail["loc"])

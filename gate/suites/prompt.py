@@ -34,6 +34,19 @@ class Prompt:
         self._always_sends_input = bool(spec.prompt)
         self._input_var = spec.input_var
         self._names = {name for template in self._templates for name in template.names}
+        # A closing user message that is built from the case's variables needs no input after it.
+        last, template = self._parts[-1]
+        self._closes = last["role"] == "user" and bool(template and template.names)
+        if "input_var" in spec.model_fields_set and spec.input_var not in self._names:
+            raise place.error(
+                f"the prompt has no placeholder {spec.input_var}, so production would send no "
+                "input. Put it back in the prompt, or remove this key.",
+                "input_var",
+            )
+
+    @property
+    def drops_input(self) -> bool:
+        return self._closes and self._input_var not in self._names
 
     @property
     def variables(self) -> set[str]:
@@ -60,14 +73,14 @@ class Prompt:
         self, text: str, variables: Mapping[str, Any], history: Sequence[Message]
     ) -> tuple[Message, ...]:
         """The input goes where a template puts it, or else last. History precedes the last turn."""
+        if not (text or variables or history) and self._names <= {self._input_var}:
+            raise InputError("has no `input`. Add one.")
         values = {self._input_var: text, **variables} if text else dict(variables)
         messages: list[Message] = [
             {**message, "content": template.render(values)} if template else message
             for message, template in self._parts
         ]
-        # A closing user message that is built from the case's variables needs no input after it.
-        last = self._parts[-1]
-        closes = last[0]["role"] == "user" and bool(last[1] and last[1].names)
+        closes = self._closes
         if text and (self._always_sends_input or not (self._input_var in self._names or closes)):
             messages.append({"role": "user", "content": text})
         elif not (text or self._names or history):

@@ -3,18 +3,21 @@
 import ast
 import inspect
 import textwrap
-import warnings
-from collections.abc import Callable
+from collections import ChainMap
+from collections.abc import Callable, MutableMapping
 from typing import Any
 
-from gate.errors import InputError
 from gate.suites.limits import MAX_MESSAGE_CHARS
+from gate.suites.python_source import parse_module
 
 _FUNCTIONS: dict[str, Callable[[str], str]] = {
     "dedent": textwrap.dedent,
     "cleandoc": inspect.cleandoc,
 }
 _TRIMS = ("strip", "lstrip", "rstrip")
+_MUTATORS = ("append", "extend", "insert", "pop", "remove", "reverse", "sort", "update")
+
+Names = MutableMapping[str, Any]
 
 
 class Computed:
@@ -30,25 +33,17 @@ class _NotConstant(Exception):
 
 def read_constants(source: str, path: str) -> dict[str, Any]:
     """The module's names. Classes and dictionaries are mappings; the rest text or Computed."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        problem = (
-            f"cannot be parsed as Python ({getattr(error, 'msg', 'too complex')}). Correct it."
-        )
-        raise InputError(problem, file=path, line=getattr(error, "lineno", None)) from None
-    return _Evaluator().scope(module.body, {})
+    return _Evaluator().scope(parse_module(source, path), {})
 
 
 class _Evaluator:
     def __init__(self) -> None:
         self._allowance = 10 * MAX_MESSAGE_CHARS
 
-    def scope(self, body: list[ast.stmt], outer: dict[str, Any]) -> dict[str, Any]:
+    def scope(self, body: list[ast.stmt], outer: Names) -> dict[str, Any]:
         names: dict[str, Any] = {}
+        visible = ChainMap(names, outer)
         for statement in body:
-            visible = outer | names
             match statement:
                 case ast.ClassDef(name=name, body=inner):
                     names[name] = self.scope(inner, visible)
@@ -66,13 +61,13 @@ class _Evaluator:
                     names |= dict.fromkeys(_assigned(statement), Computed(statement.lineno))
         return names
 
-    def _settle(self, node: ast.expr, names: dict[str, Any]) -> Any:
+    def _settle(self, node: ast.expr, names: Names) -> Any:
         try:
             return self._value(node, names)
-        except (_NotConstant, RecursionError):
+        except (_NotConstant, RecursionError, ValueError):
             return Computed(node.lineno)
 
-    def _value(self, node: ast.expr, names: dict[str, Any]) -> Any:
+    def _value(self, node: ast.expr, names: Names) -> Any:
         match node:
             case ast.Constant(value=str() | int() | float() as value):
                 return value
@@ -102,7 +97,7 @@ class _Evaluator:
                 return self._call(function, [self._value(arg, names) for arg in args], names)
         raise _NotConstant
 
-    def _call(self, function: ast.expr, args: list[Any], names: dict[str, Any]) -> str:
+    def _call(self, function: ast.expr, args: list[Any], names: Names) -> str:
         match function, args:
             case ((ast.Name(id=name) | ast.Attribute(attr=name)), [text]) if name in _FUNCTIONS:
                 return _FUNCTIONS[name](self._join("", [text]))
@@ -131,6 +126,6 @@ def _assigned(statement: ast.stmt) -> list[str]:
             while isinstance(node, ast.Attribute | ast.Subscript):
                 node = node.value
             names += [node.id] if isinstance(node, ast.Name) else []
-        elif isinstance(node, ast.Attribute) and node.attr in ("append", "extend", "update"):
+        elif isinstance(node, ast.Attribute) and node.attr in _MUTATORS:
             names += [node.value.id] if isinstance(node.value, ast.Name) else []
     return names

@@ -18,7 +18,7 @@ def request_params(
         if "tools" in params:
             raise place.error("is also given under `params`. Keep one.", "tools")
         with place.at("tools"):
-            params["tools"] = _tools(read_data(spec.tools, files))
+            params["tools"] = _tools(read_data(spec.tools, files)) or None
     if schema is not None and spec.answer and spec.answer.send_schema:
         if "response_format" in params:
             raise place.error(
@@ -37,19 +37,48 @@ def request_params(
 def _tools(tools: Any) -> list[Any]:
     if not isinstance(tools, list) or not all(isinstance(tool, dict) for tool in tools):
         raise InputError("should be a list of tool definitions, or the name of its file.")
-    return [tool if "type" in tool else {"type": "function", "function": tool} for tool in tools]
+    return [_tool(tool) for tool in tools]
+
+
+def _tool(tool: dict[str, Any]) -> dict[str, Any]:
+    """A function in the form of Chat Completions, from that, the Responses API's or Anthropic's."""
+    if tool.get("type", "function") != "function":
+        return tool
+    if "function" not in tool:
+        renamed = {"parameters" if k == "input_schema" else k: v for k, v in tool.items()}
+        tool = {"function": {key: value for key, value in renamed.items() if key != "type"}}
+    if not isinstance(tool["function"], dict) or not isinstance(tool["function"].get("name"), str):
+        raise InputError("has a tool with no `name`. Add one.")
+    return {"type": "function", **tool}
+
+
+def tool_names(params: Mapping[str, Any]) -> list[str]:
+    """The functions that the requests offer."""
+    tools = params.get("tools")
+    offered = (
+        [t.get("function") for t in tools if isinstance(t, dict)] if isinstance(tools, list) else []
+    )
+    return [str(function.get("name")) for function in offered if isinstance(function, dict)]
 
 
 def _is_strict(schema: Any) -> bool:
     """Whether providers will take the schema in strict mode; they refuse any other."""
     if not isinstance(schema, dict):
         return True
-    properties = schema.get("properties", {})
-    if schema.keys() & {"allOf", "oneOf", "not", "if"}:
+    shapes = {
+        "properties": dict,
+        "$defs": dict,
+        "definitions": dict,
+        "required": list,
+        "anyOf": list,
+    }
+    odd = any(not isinstance(schema.get(key, kind()), kind) for key, kind in shapes.items())
+    if odd or schema.keys() & {"allOf", "oneOf", "not", "if"}:
         return False
+    properties = schema.get("properties", {})
     if properties or schema.get("type") == "object":
         closed = schema.get("additionalProperties") is False
-        if not closed or set(schema.get("required", ())) != set(properties):
+        if not closed or set(map(str, schema.get("required", ()))) != set(properties):
             return False
     definitions = schema.get("$defs", {}) | schema.get("definitions", {})
     parts = [*properties.values(), *definitions.values(), *schema.get("anyOf", ())]

@@ -1,6 +1,7 @@
 """JSON Schema work. It runs through `gate.bounded`, since a schema's patterns can be slow."""
 
 import json
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +12,8 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
+from gate.errors import InputError
+
 
 def flaw(schema_text: str) -> str | None:
     """What is wrong with the schema itself."""
@@ -18,21 +21,31 @@ def flaw(schema_text: str) -> str | None:
     if not isinstance(schema.get("$schema", ""), str):
         return "$schema should be text"
     try:
-        validator_for(schema, Draft202012Validator).check_schema(schema)
+        validator = validator_for(schema, Draft202012Validator)
+        validator.check_schema(schema)
+        resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
+        for reference in dict.fromkeys(_references(schema)):
+            try:
+                validator.check_schema(resolver.lookup(reference).contents)
+            except (Unresolvable, SchemaError, ValueError, TypeError):
+                return f"$ref {reference} points to no schema inside this one"
     except SchemaError as error:
         return f"{error.message[:200]} at {error.json_path}"
-    resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
-    for reference in _references(schema):
-        try:
-            resolver.lookup(reference)
-        except (Unresolvable, ValueError):
-            return f"$ref {reference} points to nothing inside the schema"
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
+        return str(error)[:200]
     return None
 
 
 def mismatch(schema_text: str, value_text: str) -> str | None:
     """How a JSON value breaks the schema."""
-    error = best_match(_validator(schema_text).iter_errors(json.loads(value_text)))
+    try:
+        error = best_match(_validator(schema_text).iter_errors(json.loads(value_text)))
+    except OverflowError:
+        return "a number is too large to check"
+    except (Unresolvable, re.error, ValueError, TypeError, AttributeError) as failure:
+        raise InputError(
+            f"A JSON Schema cannot be applied ({str(failure)[:200]}). Correct it."
+        ) from None
     return f"{error.json_path}: {error.message[:200]}" if error else None
 
 

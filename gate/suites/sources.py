@@ -6,7 +6,7 @@ from gate.errors import InputError
 from gate.suites.documents import read_document
 from gate.suites.problems import suggest
 from gate.suites.python_constants import Computed, read_constants
-from gate.suites.text import Files
+from gate.suites.text import Files, require_whole_characters
 from gate.suites.values import typed
 
 _DOCUMENTS = (".yaml", ".yml", ".json", ".toml")
@@ -20,16 +20,23 @@ def locate(reference: str, files: Files) -> tuple[str, str]:
 
 def read_prompt(reference: str, files: Files) -> str:
     path, key = locate(reference, files)
+    if "\n" in reference or (reference.count(" ") > 3 and files.find(path[:200]) is None):
+        raise InputError(
+            "should name a file. To write the prompt in the suite, use "
+            "`messages: [{role: system, text: ...}]`."
+        )
     if not key:
-        if path.endswith(".py"):
-            raise InputError(
-                f"{path} is code. Name the constant, as in {reference}::SYSTEM_PROMPT."
-            )
+        if path.lower().endswith(".py"):
+            constants = read_constants(files.text(path), path)
+            texts = {name: len(text) for name, text in constants.items() if isinstance(text, str)}
+            longest = max(texts, key=texts.__getitem__, default="SYSTEM_PROMPT")
+            raise InputError(f"{path} is code. Name the constant, as in {reference}::{longest}.")
         return files.text(path)
     value = _read_part(path, key, files)
     if not isinstance(value, str):
         inside = f" {suggest('', (f'{key}.{k}' for k in value))}" if isinstance(value, dict) else ""
         raise InputError(f"{path}::{key} is not text. Name a string.{inside}")
+    require_whole_characters(value, path)
     return str(value)
 
 
@@ -41,7 +48,7 @@ def read_data(value: Any, files: Files) -> Any:
 
 
 def _read_part(path: str, key: str, files: Files, *, data: bool = False) -> Any:
-    if path.endswith(".py") and not data:
+    if path.lower().endswith(".py") and not data:
         value = read_constants(files.text(path), path)
     elif path.lower().endswith(_DOCUMENTS):
         value = read_document(files.text(path), path)
@@ -59,8 +66,8 @@ def _read_part(path: str, key: str, files: Files, *, data: bool = False) -> Any:
         value = known[step]
     if isinstance(value, Computed):
         raise InputError(
-            f"{key} is imported or computed when the file runs, and the file is never run. "
-            "Name a string constant, with placeholders for the parts that vary.",
+            f"{key} is not a constant that can be read without running the file. "
+            "Name a plain string, with placeholders for the parts that vary.",
             file=path,
             line=value.line,
         )

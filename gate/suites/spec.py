@@ -1,107 +1,30 @@
 """What a suite file and a case may hold. The editor schemas are generated from these models."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    model_validator,
-)
-from pydantic_core import PydanticCustomError
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from gate.suites.limits import MAX_LABELS, MAX_RUNS
-from gate.suites.problems import suggest
+from gate.suites.spec_values import (
+    Class,
+    Input,
+    Params,
+    Price,
+    Provider,
+    Role,
+    Scalar,
+    Share,
+    Spec,
+    Temperature,
+    Text,
+    Texts,
+    Values,
+    either,
+    reason,
+)
+from gate.suites.spec_values import provider_name as provider_name
 from gate.suites.types import CaseClass
 from gate.suites.values import typed
-
-_CONNECTION_KEYS = ("api_key", "api_base", "base_url", "headers", "extra_headers")
-_FROM_ENVIRONMENT = (
-    "a suite cannot set an address or a key. Set NAME_BASE_URL and NAME_API_KEY in the "
-    "environment, where NAME is the provider."
-)
-_RESERVED_PARAMS = {
-    "model": "set `model` at the top of the suite instead.",
-    "messages": "set `prompt` or `messages` at the top of the suite instead.",
-    "temperature": "set `temperature` beside `params` instead.",
-    "n": "the number of samples is set by `runs`. Remove it.",
-    "stream": "replies are read whole. Remove it.",
-    "extra_body": "every entry of `params` goes into the body. Move its entries up a level.",
-} | dict.fromkeys(_CONNECTION_KEYS, _FROM_ENVIRONMENT)
-
-
-def _bad_key(key: str, problem: str) -> PydanticCustomError:
-    return PydanticCustomError("key", "{problem}", {"key": key, "problem": problem})
-
-
-def _as_text(value: Any) -> Any:
-    return str(value).lower() if isinstance(value, bool) else value
-
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-def _allowed_params(params: dict[str, Any]) -> dict[str, Any]:
-    for key in params.keys() & _RESERVED_PARAMS:
-        raise _bad_key(key, _RESERVED_PARAMS[key])
-    if type(params.get("seed") or 0) is not int:
-        raise _bad_key("seed", "should be a whole number, or null to send none.")
-    return params
-
-
-def provider_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
-        raise ValueError(f"should be a name such as openai or groq; {_FROM_ENVIRONMENT}")
-    return name.lower()
-
-
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-Scalar = str | float | bool
-Text = Annotated[str, Field(min_length=1), BeforeValidator(_as_text, json_schema_input_type=Scalar)]
-Texts = Annotated[
-    list[Text], BeforeValidator(_as_list, json_schema_input_type=Scalar | list[Scalar])
-]
-Share = Annotated[float, Field(ge=0, le=1)]
-Temperature = Annotated[float, Field(ge=0, le=2)]
-Price = Annotated[float, Field(ge=0)]
-Provider = Annotated[str, AfterValidator(provider_name)]
-Params = Annotated[dict[str, Any], BeforeValidator(typed), AfterValidator(_allowed_params)]
-Values = Annotated[dict[str, Any], BeforeValidator(lambda value: typed(value, lossless=True))]
-Class = Annotated[CaseClass, BeforeValidator(_lower)]
-Role = Literal["system", "developer", "user", "assistant", "tool"]
-
-
-def _either(*kinds: Any) -> Any:
-    """A value of several possible shapes, told apart where it is used so that errors stay plain."""
-    union = kinds[0]
-    for kind in kinds[1:]:
-        union |= kind
-    return BeforeValidator(lambda value: value, json_schema_input_type=union)
-
-
-class Spec(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
-
-    @classmethod
-    def keys(cls) -> list[str]:
-        return [field.alias or name for name, field in cls.model_fields.items()]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, value: Any) -> Any:
-        if isinstance(value, dict):
-            known = cls.keys()
-            for key in (key for key in value if key not in known):
-                unknown = f"unknown key. {suggest(key, known)}"
-                raise _bad_key(key, _FROM_ENVIRONMENT if key in _CONNECTION_KEYS else unknown)
-        return value
 
 
 class ToleranceSpec(Spec):
@@ -130,7 +53,7 @@ class SuiteRequireSpec(RequireSpec):
 class AnswerSpec(Spec):
     labels: list[Text] = Field([], max_length=MAX_LABELS, description="The possible answers.")
     field: Text | None = Field(None, description="Dotted path of the answer in a JSON reply.")
-    json_schema: Annotated[Any, _either(str, dict[str, Any])] = Field(
+    json_schema: Annotated[Any, either(str, dict[str, Any])] = Field(
         None, alias="schema", description="A JSON Schema, or its file, that replies must meet."
     )
     send_schema: bool = Field(True, description="Send the schema as response_format.")
@@ -148,12 +71,21 @@ class TurnSpec(Spec):
     tool_call_id: Text | None = None
 
 
+class HistorySpec(TurnSpec):
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.text is None and not self.tool_calls:
+            raise ValueError("has no `text`. Add it.")
+        return self
+
+
 class MessageSpec(TurnSpec):
     file: Text | None = Field(None, description="A file, or FILE::NAME for a part of one.")
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if (self.file is None) == (self.text is None) and not self.tool_calls:
+        given = (self.file is not None) + (self.text is not None)
+        if given > 1 or not (given or self.tool_calls):
             raise ValueError("give exactly one of `file` and `text`.")
         return self
 
@@ -176,19 +108,23 @@ class JudgeSpec(Spec):
     min: Share = Field(0.7, description="The lowest score, from 0 to 1, that passes.")
     provider: Provider | None = Field(None, description="Default: the suite's.")
     temperature: Temperature | None = Field(0.0, description="null sends none.")
-    params: Params = {}
+    params: Params = Field({}, description="Further fields of the judge's request.")
 
 
 class CheckSpec(Spec):
-    contains: Texts | None = None
-    not_contains: Texts | None = None
-    regex: Text | None = None
-    equals: Text | None = None
-    json_schema: Annotated[Any, _either(str, dict[str, Any])] = None
-    max_words: int | None = Field(None, ge=1)
-    calls_tool: Annotated[Any, _either(str, Literal[False], ToolSpec)] = None
-    similar: SimilarSpec | None = None
-    judge: JudgeSpec | None = None
+    contains: Texts | None = Field(None, description="The reply has this text, or all of these.")
+    not_contains: Texts | None = Field(None, description="It has none of these.")
+    regex: Text | None = Field(None, description="A Python pattern that matches somewhere in it.")
+    equals: Text | None = Field(None, description="It is this text, whatever its case and spacing.")
+    json_schema: Annotated[Any, either(str, dict[str, Any])] = Field(
+        None, description="It is JSON that meets this schema, or the one in this file."
+    )
+    max_words: int | None = Field(None, ge=1, description="It has at most this many words.")
+    calls_tool: Annotated[Any, either(str, Literal[False], ToolSpec)] = Field(
+        None, description="It calls this tool; with false, none."
+    )
+    similar: SimilarSpec | None = Field(None, description="Its embedding is close to a text's.")
+    judge: JudgeSpec | None = Field(None, description="Another model scores it against a rubric.")
     critical: bool = Field(False, description="One sample that breaks it fails the check.")
 
     @property
@@ -207,17 +143,19 @@ class CheckSpec(Spec):
 
 class CaseSpec(Spec):
     id: Text | None = Field(None, description="Unique in the suite. Default: made from the input.")
-    input: Text | None = Field(None, description="The user's message.")
-    expect: Annotated[Any, _either(Scalar, list[Scalar], dict[str, Any], None)] = Field(
+    input: Input | None = Field(None, description="The user's message.")
+    expect: Annotated[Any, either(Scalar, list[Scalar], dict[str, Any], None)] = Field(
         None, description="A label, several acceptable labels, or fields of a JSON reply."
     )
     vars: Values = Field({}, description="Values for the prompt's placeholders.")
-    history: list[TurnSpec] = Field([], description="Earlier turns, sent before the input.")
+    history: list[HistorySpec] = Field([], description="Earlier turns, sent before the input.")
     checks: list[CheckSpec] = Field([], description="Added to the suite's checks.")
-    kind: Class | None = Field(None, alias="class")
-    tolerance: ToleranceSpec | None = None
-    require: RequireSpec | None = None
-    known_failure: Text | None = Field(None, description="Why it fails. Exempts it from `require`.")
+    kind: Class | None = Field(None, alias="class", description="Default: the suite's.")
+    tolerance: ToleranceSpec | None = Field(None, description="Instead of the suite's.")
+    require: RequireSpec | None = Field(None, description="Floors for this case.")
+    known_failure: Annotated[Text | None, AfterValidator(reason)] = Field(
+        None, description="Why it fails. Exempts it from `require`."
+    )
     note: Text | None = Field(None, description="For people; never sent.")
 
 
@@ -230,7 +168,7 @@ class ColumnsSpec(Spec):
 
 
 class EmbeddingsSpec(Spec):
-    provider: Provider = "local"
+    provider: Provider | None = Field(None, description="Default: the suite's; local for MiniLM.")
     model: Text
 
 
@@ -252,16 +190,16 @@ class SuiteSpec(Spec):
         None, description="Placeholder syntax: {{ name }}, Python's {name}, or Jinja."
     )
     input_var: Text = Field("input", description="The placeholder that a case's input fills.")
-    tools: Annotated[Any, _either(str, list[dict[str, Any]])] = Field(
+    tools: Annotated[Any, either(str, list[dict[str, Any]])] = Field(
         None, description="Tool definitions, or their file."
     )
     answer: AnswerSpec | None = Field(None, description="How a reply boils down to an answer.")
-    cases: Annotated[Any, _either(str, list[str | CaseSpec])] = Field(
+    cases: Annotated[Any, either(str, list[str | CaseSpec])] = Field(
         description="A case file, several, or the cases themselves."
     )
     columns: ColumnsSpec | None = Field(None, description="The case files' column for each key.")
     checks: list[CheckSpec] = Field([], description="What every right sample must satisfy.")
-    kind: Class = Field(CaseClass.QUALITY, alias="class")
+    kind: Class = Field(CaseClass.QUALITY, alias="class", description="What the cases assert.")
     runs: int = Field(40, ge=1, le=MAX_RUNS, description="Samples per case in a baseline.")
     tolerance: SuiteToleranceSpec | None = Field(None, description="Drops that do not block.")
     require: SuiteRequireSpec | None = Field(None, description="Absolute floors.")

@@ -4,14 +4,13 @@ import csv
 import io
 import itertools
 import re
-import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gate import bounded
 from gate.errors import InputError
 from gate.suites.columns import Columns, column_key
-from gate.suites.limits import MAX_CASES, WORKBOOK_SECONDS
+from gate.suites.limits import MAX_CASES, MAX_COLUMNS, WORKBOOK_SECONDS
 from gate.suites.problems import suggest
 from gate.suites.text import decode
 from gate.tree import MAX_FILE_BYTES
@@ -44,8 +43,11 @@ def read_delimited(data: bytes, path: str, columns: Columns) -> Grid:
         for mark in delimiters
     }
     delimiter = max(tops, key=lambda mark: _find_header(tops[mark], columns)[0])
-    rows = itertools.islice(_split(text, delimiter, path), MAX_CASES + _HEADER_WITHIN + 1)
-    return _grid(list(rows), path, columns)
+    text = text[: text.find("\n", len(text.rstrip(f"{delimiter} \n"))) + 1 or None]
+    loosely = _split(text, delimiter, path, strict=False)
+    if any(itertools.islice(loosely, MAX_CASES + _HEADER_WITHIN, None)):
+        raise _too_many(path)
+    return _grid(list(_split(text, delimiter, path)), path, columns)
 
 
 def read_workbook(data: bytes, path: str, sheet: str, columns: Columns) -> Grid:
@@ -66,24 +68,13 @@ def read_workbook(data: bytes, path: str, sheet: str, columns: Columns) -> Grid:
 
 
 def _sheets(data: bytes, path: str) -> dict[str, list[Row]]:
-    too_large = InputError(
-        f"unpacks to over {MAX_FILE_BYTES // 2**20} MiB or takes over {WORKBOOK_SECONDS:g} s to "
-        "read. Export the cases as CSV.",
-        file=path,
-    )
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            parts = [part for part in archive.infolist() if part.filename.endswith(".xml")]
-    except zipfile.BadZipFile:
-        parts = []  # The reader below says what is wrong.
-    if sum(part.file_size for part in parts) > MAX_FILE_BYTES:
-        raise too_large
     try:
         sheets: dict[str, list[Row]] | str = bounded.call(
             "gate.suites.workbook", "read_sheets", data, seconds=WORKBOOK_SECONDS
         )
     except bounded.Exceeded:
-        raise too_large from None
+        problem = f"takes over {WORKBOOK_SECONDS:g} s to read. Export the cases as CSV."
+        raise InputError(problem, file=path) from None
     if isinstance(sheets, str):
         raise InputError(sheets, file=path)
     return sheets
@@ -92,8 +83,9 @@ def _sheets(data: bytes, path: str) -> dict[str, list[Row]]:
 def _split(text: str, delimiter: str, path: str, *, strict: bool = True) -> Iterator[Row]:
     """The rows that are not blank, each with the line it starts on."""
     # Spaces after a closing quote are an error to a strict reader, and mean nothing.
-    padding = re.compile(rf'("(?:[^"]|"")*+")(?: +(?=[{re.escape(delimiter)}\n]|$))?')
-    if re.search(rf'" +([{re.escape(delimiter)}\n]|$)', text):
+    ends = re.escape(delimiter) + "\n"
+    padding = re.compile(rf'(?<![^{ends}])( *+"(?:[^"]++|"")*+")(?: ++(?![^{ends}]))?')
+    if strict and re.search(rf'" ++(?![^{ends}])', text):
         text = padding.sub(r"\1", text)
     reader = csv.reader(
         io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict
@@ -101,7 +93,10 @@ def _split(text: str, delimiter: str, path: str, *, strict: bool = True) -> Iter
     line = 1
     try:
         for cells in reader:
-            if any(cell.strip() for cell in cells):
+            if len(cells) > MAX_COLUMNS and any(cells[MAX_COLUMNS:]) and strict:
+                raise _too_wide(path, line)
+            del cells[MAX_COLUMNS:]
+            if "".join(cells).strip():
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error:
@@ -113,11 +108,19 @@ def _split(text: str, delimiter: str, path: str, *, strict: bool = True) -> Iter
         ) from None
 
 
+def _too_many(path: str) -> InputError:
+    return InputError(f"has over {MAX_CASES:,} cases. Split the suite.", file=path)
+
+
+def _too_wide(path: str, line: int) -> InputError:
+    return InputError(f"has over {MAX_COLUMNS:,} columns. Remove some.", file=path, line=line)
+
+
 def _find_header(rows: list[Row], columns: Columns) -> tuple[tuple[int, int], int]:
     """How well the likeliest header row reads (known names, then width), and its position."""
     best, position = (0, 0), 0
     for index, (_, cells) in enumerate(rows[:_HEADER_WITHIN]):
-        roles = {columns.role(cell) for cell in cells if len(cell) < 200} - {None}
+        roles = {columns.role(cell) for cell in cells} - {None}
         score = (len(roles), sum(bool(cell.strip()) for cell in cells))
         # Only more known names displace a header: a case's text may be "message" or "question".
         if score[0] > best[0] or (score > best and best[1] <= 1):
@@ -130,11 +133,15 @@ def _grid(rows: list[Row], path: str, columns: Columns) -> Grid:
         raise InputError("is empty. Add a header row and some cases.", file=path)
     position = _find_header(rows, columns)[1]
     line, header = rows[position]
+    if len(header) > MAX_COLUMNS:
+        raise _too_wide(path, line)
     keys = [column_key(name) for name in header]
 
     def repeats_header(cells: list[str]) -> bool:
-        return len(cells[0]) < 200 and all(
-            column_key(cell) == key for cell, key in zip(cells, keys, strict=False)
+        return len(cells) >= len(keys) and all(
+            column_key(cell[:400]) == key for cell, key in zip(cells, keys, strict=False)
         )
 
+    if len(rows) - position - 1 > MAX_CASES:
+        raise _too_many(path)
     return Grid(line, header, [row for row in rows[position + 1 :] if not repeats_header(row[1])])

@@ -10,11 +10,13 @@ from typing import Any, Protocol
 from gate import bounded
 from gate.errors import InputError
 from gate.suites.limits import EVALUATION_SECONDS, MAX_INCLUDES, MAX_MESSAGE_CHARS
-from gate.suites.text import Files
+from gate.suites.text import Files, require_whole_characters
 
+JINJA_ENDINGS = (".j2", ".jinja", ".jinja2")
 _PLACEHOLDER = re.compile(r"\{\{[ \t]*([^\W\d]\w*(?:\.\w+)*)[ \t]*\}\}")
 _JINJA = "gate.suites.jinja_sandbox"
 _MISSING = object()
+_MAIN = "(prompt)"
 
 
 class Template(Protocol):
@@ -29,9 +31,9 @@ class Template(Protocol):
 
 
 def make_template(source: str, path: str, syntax: str | None, files: Files) -> Template:
-    if syntax == "jinja" or (
-        syntax is None and path.lower().endswith((".j2", ".jinja", ".jinja2"))
-    ):
+    if len(source) > MAX_MESSAGE_CHARS:
+        raise _too_long(path)
+    if syntax == "jinja" or (syntax is None and path.lower().endswith(JINJA_ENDINGS)):
         return _JinjaTemplate(source, path, files)
     pieces = _format_pieces(source, path) if syntax == "format" else _PLACEHOLDER.split(source)
     return _PlainTemplate(source, path, pieces)
@@ -39,17 +41,18 @@ def make_template(source: str, path: str, syntax: str | None, files: Files) -> T
 
 def _format_pieces(source: str, path: str) -> list[str]:
     remedy = "With `template: format`, write {name} for a variable and double any other brace."
-    pieces = [""]
+    pieces, literals = [], []
     try:
         for literal, name, style, conversion in string.Formatter().parse(source):
-            pieces[-1] += literal
+            literals.append(literal)
             if name is not None:
                 if style or conversion or not name.isidentifier():
                     raise ValueError(f"{{{name[:40]}}} is not a plain name")
-                pieces += [name, ""]
+                pieces += ["".join(literals), name]
+                literals = []
     except ValueError as error:
         raise InputError(f"{error}. {remedy}", file=path) from None
-    return pieces
+    return [*pieces, "".join(literals)]
 
 
 def _too_long(path: str) -> InputError:
@@ -97,7 +100,7 @@ class _JinjaTemplate:
         self._files = files
         self._texts: dict[str, str | None] = {}
         self._paths: dict[str, str] = {}
-        self._add("", path, source)
+        self._add(_MAIN, path, source)
 
     @property
     def sources(self) -> dict[str, str]:
@@ -119,6 +122,7 @@ class _JinjaTemplate:
             elif len(text) > MAX_MESSAGE_CHARS:
                 raise _too_long(self._path)
             else:
+                require_whole_characters(text, self._path)
                 return str(text)
 
     def _add(self, name: str, path: str, source: str) -> None:
@@ -133,6 +137,7 @@ class _JinjaTemplate:
         """An application's loader is rooted at the template's folder or one above it."""
         if len(self._texts) > MAX_INCLUDES:
             raise InputError(f"includes over {MAX_INCLUDES} files. Use fewer.", file=self._path)
+        require_whole_characters(name, self._path)
         self._texts[name] = None
         folders = posixpath.dirname(self._path.partition("::")[0]).split("/")
         for depth in range(len(folders), -1, -1):

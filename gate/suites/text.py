@@ -1,10 +1,12 @@
 """Reading a suite's files as text, however they were saved."""
 
 import codecs
+import difflib
 import posixpath
 import re
 
 from gate.errors import InputError
+from gate.suites.limits import MAX_LINES
 from gate.tree import Tree
 
 _MARKS = (
@@ -13,6 +15,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _UTF8_SEQUENCE = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\x82][\x80-\xbf]")
 _NOT_WESTERN = re.compile(rb"[\xc0-\xff]{5}|[\x80-\xff]{8}|[\x81\x8d\x8f\x90\x9d]")
 # What Mac Roman and the DOS code pages turn into when read as Windows-1252.
@@ -32,7 +35,17 @@ def decode(data: bytes, path: str) -> str:
     if "\0" in text:
         raise InputError("is not a text file. Save it as UTF-8 text.", file=path)
     text = text.lstrip("\ufeff").removesuffix("\x1a")
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"has over {MAX_LINES:,} lines. Split it.", file=path)
+    return text
+
+
+def require_whole_characters(text: str, path: str, line: int | None = None) -> None:
+    """An escape can spell half a character, which no request can carry."""
+    if not text.isascii() and (half := _SURROGATE.search(text)):
+        problem = f"has half of a surrogate pair, {half[0]!a}. Write the character itself."
+        raise InputError(problem, file=path, line=line)
 
 
 def _encoding(data: bytes, path: str) -> str:
@@ -62,6 +75,7 @@ class Files:
     def __init__(self, tree: Tree, suite_path: str) -> None:
         self._tree = tree
         self._folder = posixpath.dirname(suite_path)
+        self._texts: dict[str, str] = {}
         self.seen: dict[str, bytes | None] = {}
 
     def locate(self, name: str) -> str:
@@ -77,9 +91,26 @@ class Files:
         data = self.find(path)
         if data is None:
             raise InputError(
-                f"there is no file {path}. Paths are relative to the suite file's folder."
+                f"there is no file {path[:200]}. {self._nearest(path)}"
+                "Paths are relative to the suite file's folder."
             )
         return data
 
     def text(self, path: str) -> str:
-        return decode(self.read(path), path)
+        if path not in self._texts:
+            self._texts[path] = decode(self.read(path), path)
+        return self._texts[path]
+
+    def _nearest(self, path: str) -> str:
+        """A question that offers a like name in the same folder, or the same name elsewhere."""
+        folder, name = posixpath.split(path)
+        known = [posixpath.split(other) for other in self._tree.paths()]
+        beside = [other for where, other in known if where == folder]
+        found = [(where, other) for where, other in known if other == name]
+        found += [
+            (folder, other) for other in difflib.get_close_matches(name[:200], beside, 1, 0.8)
+        ]
+        if not found:
+            return ""
+        nearest = posixpath.relpath("/" + posixpath.join(*found[0]), "/" + self._folder)
+        return f'Did you mean "{nearest}"? '

@@ -35,9 +35,10 @@ def line_of(document: Any, route: tuple[str | int, ...]) -> int | None:
     """The line of the deepest part of `route` that the document has."""
     line = None
     for step in route:
-        if isinstance(document, Table | Items) and step in document.lines:
-            line = document.lines[step]
-            document = document[step]  # type: ignore[index]
+        if not isinstance(document, Table | Items) or step not in document.lines:
+            break
+        line = document.lines[step]
+        document = document[step]  # type: ignore[index]
     return line
 
 

@@ -4,10 +4,18 @@ import datetime
 import io
 import re
 import warnings
+import zipfile
 from typing import Any
 
 import openpyxl
 from openpyxl.utils.escape import unescape
+from openpyxl.worksheet.cell_range import CellRange
+
+from gate.suites.limits import MAX_VALUES
+from gate.tree import MAX_FILE_BYTES
+
+_FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
+_RANGE = re.compile(rb'<(?:mergeCell|hyperlink) [^<>]*?ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
 
 Sheet = list[tuple[int, list[str]]]
 
@@ -15,18 +23,35 @@ Sheet = list[tuple[int, list[str]]]
 def read_sheets(data: bytes) -> dict[str, Sheet] | str:
     """The visible sheets' numbered rows, or what is wrong with the file."""
     try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            parts = [part for part in archive.infolist() if part.filename.endswith(".xml")]
+            if sum(part.file_size for part in parts) > MAX_FILE_BYTES:
+                return f"unpacks to over {MAX_FILE_BYTES // 2**20} MiB. Export the cases as CSV."
+            markup = [archive.read(part) for part in parts]
+        if sum(map(_cells, markup)) > MAX_VALUES:
+            return f"has over {MAX_VALUES:,} cells, merged ones included. Export the cases as CSV."
         with warnings.catch_warnings(action="ignore"):
-            values = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
-            formulas = openpyxl.load_workbook(io.BytesIO(data))
+            values = formulas = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
+            if any(map(_FORMULA.search, markup)):
+                formulas = openpyxl.load_workbook(io.BytesIO(data))
+        return {
+            sheet.title: _rows(sheet, formulas[sheet.title])
+            for sheet in values.worksheets
+            if sheet.sheet_state == "visible"
+        }
     except MemoryError:
         raise
     except Exception:
         return "is not an xlsx workbook, or is protected by a password. Export it as CSV."
-    return {
-        sheet.title: _rows(sheet, formulas[sheet.title])
-        for sheet in values.worksheets
-        if sheet.sheet_state == "visible"
-    }
+
+
+def _cells(markup: bytes) -> int:
+    """How many cells reading this part would make, found without reading it."""
+    cells = markup.count(b"<c ") + markup.count(b"<c>")
+    for reference in _RANGE.findall(markup):
+        size = CellRange(reference.decode()).size
+        cells += size["columns"] * size["rows"]
+    return cells
 
 
 def _rows(sheet: Any, formulas: Any) -> Sheet:
@@ -56,7 +81,7 @@ def _text(cell: Any, is_formula: bool) -> str:
         if pattern := re.fullmatch(r"(0+)(?:\.(0+))?", cell.number_format):
             decimals = len(pattern[2] or "")
             return f"{value:0{len(cell.number_format)}.{decimals}f}"
-        return f"{value:.15g}"
+        return str(value) if isinstance(value, int) else f"{value:.15g}"
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     return unescape(str(value)).replace("\r\n", "\n") if value is not None else ""

@@ -1,5 +1,6 @@
 """YAML as data only: no tags, no duplicate keys, bounded nesting and aliases."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,8 @@ from gate.suites.values import Bare, Items, Table
 
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STANDARD_TAGS = {f"tag:yaml.org,2002:{n}" for n in ("str", "int", "float", "bool", "map", "seq")}
+_NUMBER_SIGN = re.compile(r" #\d")
+_TOO_DEEP = f"nests more than {MAX_NESTING} levels deep. Flatten it."
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -27,6 +30,8 @@ def read_yaml(text: str, path: str) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else None
+        if "nesting depth" in str(error.problem):  # Some builds of libyaml stop first.
+            raise InputError(_TOO_DEEP, file=path, line=line) from None
         raise InputError(_explain(error, text, line), file=path, line=line) from None
     except yaml.YAMLError as error:
         position = getattr(error, "position", 0)
@@ -37,7 +42,9 @@ def read_yaml(text: str, path: str) -> Any:
 
 def _explain(error: yaml.MarkedYAMLError, text: str, line: int | None) -> str:
     nearby = text.split("\n")[max(0, (line or 1) - 2) : line]
-    if any("\t" in row for row in nearby):
+    if "escape" in str(error.problem):
+        remedy = "Between double quotes a backslash starts an escape; use single quotes."
+    elif any("\t" in row for row in nearby):
         remedy = "Indent with spaces, not tabs."
     elif any(row.startswith(("<<<<<<<", "=======")) for row in nearby):
         remedy = "Resolve the merge conflict."
@@ -52,6 +59,7 @@ class _Reader:
     def __init__(self, text: str, path: str) -> None:
         self._events = yaml.parse(text, Loader=_PARSER)
         self._path = path
+        self._text = text
         self._anchors: dict[str, tuple[Any, _Size]] = {}
         self._size = _Size()
 
@@ -105,7 +113,10 @@ class _Reader:
     def _table(self, depth: int) -> Table:
         table, inherited = Table(), []
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
-            key, value = self._node(event, depth), self._node(next(self._events), depth)
+            key = self._node(event, depth)
+            value = self._node(written := next(self._events), depth)
+            if key == "input" and isinstance(value, Bare):
+                self._require_whole(written)
             if not isinstance(key, str):
                 raise self._error(
                     event, "has a key that is not text. Quote text that holds braces."
@@ -124,13 +135,22 @@ class _Reader:
                 table[key], table.lines[key] = parent[key], parent.lines[key]
         return table
 
+    def _require_whole(self, event: Any) -> None:
+        """YAML reads `Order #12 is late` as `Order`."""
+        if _NUMBER_SIGN.match(self._text, event.end_mark.index):
+            raise self._error(
+                event,
+                "has an input that YAML cuts off at its #. Quote the input, "
+                "or put a space after the # of a comment.",
+            )
+
     def _grow(self, event: Any, values: int, chars: int, depth: int) -> None:
         size = self._size
         size.values += values
         size.chars += chars
         size.depth = max(size.depth, depth)
         if depth > MAX_NESTING:
-            raise self._error(event, f"nests more than {MAX_NESTING} levels deep. Flatten it.")
+            raise self._error(event, _TOO_DEEP)
         if size.values > MAX_VALUES or size.chars > MAX_EXPANDED_CHARS:
             raise self._error(
                 event,
