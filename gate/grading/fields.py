@@ -25,6 +25,8 @@ def matches(wanted: Any, found: Any) -> bool:
         return _matches_mapping(wanted, found)
     if isinstance(wanted, list):
         return isinstance(found, list) and len(found) == len(wanted) and _pair_off(wanted, found)
+    if isinstance(wanted, str) and isinstance(found, bool):
+        return folded(wanted) == ("yes" if found else "no")
     if wanted is None or isinstance(wanted, bool) or isinstance(found, bool):
         return wanted is found
     if isinstance(found, str):

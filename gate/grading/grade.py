@@ -9,7 +9,7 @@ from gate.grading.fields import wrong_fields
 from gate.grading.labels import find_labels
 from gate.grading.opinions import Ask, check_judge, check_similar
 from gate.grading.replies import ABSENT, Record, look_up, read_record, show, visible_text
-from gate.suites.grading import Check, Grading, NonAnswer, Reading
+from gate.suites.grading import LONGEST_ANSWER, Check, Grading, NonAnswer
 from gate.suites.types import Case
 from gate.suites.wording import folded
 
@@ -26,19 +26,23 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
 
     answer = _failure(grading, reply, shapes)
     broken: dict[str, str] = {}
-    if answer is None:
+    if answer is None and not _only_calls_tools(grading, reply):
         answer, broken = _answer(grading, text, usable)
     readable = not isinstance(answer, NonAnswer)
     critical = False
     for check in sorted(grading.checks, key=lambda check: check.kind in _OPINIONS):
         # A broken reply can still say a forbidden thing, but it is not blamed for what it lacks.
-        if not readable and check.kind != "not_contains":
+        if not readable and not _forbids(check):
             continue
         if broken and check.kind in _OPINIONS and not check.critical:
             continue  # It is wrong already, and an opinion costs a call.
         if problem := await _run(check, case, text, usable, reply, ask):
             broken[check.name] = problem
             critical |= check.critical
+    # Saying nothing breaks no prohibition. Only a pattern can ask for it.
+    silent = not (text or reply.tool_calls or answer or broken)
+    if silent and not any(check.kind == "regex" for check in grading.checks):
+        broken["says something"] = "the reply is empty"
 
     expected = not grading.acceptable or answer in grading.acceptable
     right = readable and expected and not broken and not (grading.strict_shape and shapes)
@@ -51,6 +55,16 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
         critical=critical,
         shapes=shapes,
     )
+
+
+def _forbids(check: Check) -> bool:
+    return check.kind == "not_contains" or (check.kind == "calls_tool" and not check.value["name"])
+
+
+def _only_calls_tools(grading: Grading, reply: Reply) -> bool:
+    """A case that asks for a tool call and no answer is not owed the suite's label or record."""
+    wanted = any(check.kind == "calls_tool" and check.value["name"] for check in grading.checks)
+    return wanted and bool(reply.tool_calls) and not (grading.acceptable or grading.fields)
 
 
 async def _run(
@@ -123,8 +137,9 @@ def _answer(grading: Grading, text: str, record: Any) -> tuple[str | None, dict[
     broken = {}
     if _needs_json(grading):
         if record is ABSENT:
-            return reading.fallback or NonAnswer.INVALID_JSON, dict.fromkeys(
-                grading.fields, "not JSON"
+            broken = {f"field {path}": f"{path} is missing" for path in grading.fields}
+            return (
+                (_fallback(grading), broken) if reading.fallback else (NonAnswer.INVALID_JSON, {})
             )
         if reading.schema is not None and (mismatch := schema_mismatch(reading.schema, record)):
             return NonAnswer.SCHEMA_MISMATCH, {"schema": mismatch}
@@ -135,15 +150,24 @@ def _answer(grading: Grading, text: str, record: Any) -> tuple[str | None, dict[
     if reading.field:
         value = look_up(record, reading.field)
         text = "" if value in (None, ABSENT) else value if isinstance(value, str) else show(value)
-    return _label(text, reading, grading.acceptable), broken
+    return _label(text, grading), broken
 
 
-def _label(text: str, reading: Reading, acceptable: tuple[str, ...]) -> str:
-    if not reading.labels:  # The field's own value is the answer.
-        spelled = {folded(answer): answer for answer in acceptable}
-        return (
-            spelled.get(folded(text)) or folded(text)[:80] or reading.fallback or NonAnswer.NO_LABEL
-        )
+def _fallback(grading: Grading) -> str | None:
+    fallback = grading.reading.fallback
+    return fallback if grading.reading.labels else _own_value(fallback or "", grading)
+
+
+def _own_value(text: str, grading: Grading) -> str:
+    """With no labels, a field's value is the answer: spelled as the case expects it, or folded."""
+    spelled = {folded(answer): answer for answer in grading.acceptable}
+    return spelled.get(folded(text)) or folded(text)[:LONGEST_ANSWER]
+
+
+def _label(text: str, grading: Grading) -> str:
+    reading = grading.reading
+    if not reading.labels:
+        return _own_value(text, grading) or _fallback(grading) or NonAnswer.NO_LABEL
     found = find_labels(text, reading.labels)
     if len(set(found)) == 1 or (found and reading.pick):
         return found[-1 if reading.pick == "last" else 0]

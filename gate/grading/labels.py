@@ -1,7 +1,7 @@
 """Finding a suite's labels in free text."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from gate.suites.wording import label_key, label_parts, plain
 
@@ -23,11 +23,15 @@ def find_labels(text: str, labels: tuple[str, ...]) -> list[str]:
     """Every mention of a label, in order. The longest wins where two overlap."""
     if whole := exact_label(text, labels):
         return [whole]
-    pattern, ordered = _pattern(labels)
-    found = [
-        (ordered[(match.lastindex or 1) - 1], match[0])
-        for match in pattern.finditer(plain(text).replace("\\_", "_"))
-    ]
+    text = plain(text).replace("\\_", "_")
+    # Searching for thousands of labels at once is slow, and most have a word that is not there.
+    lowered = text.casefold()
+    occurs = cache(lowered.__contains__)
+    likely = tuple(label for key, label in _by_key(labels).items() if all(map(occurs, key.split())))
+    if not likely:
+        return []
+    pattern, ordered = _pattern(likely)
+    found = [(ordered[(match.lastindex or 1) - 1], match[0]) for match in pattern.finditer(text)]
     # Beside another label, the word "unknown" is prose rather than the label UNKNOWN.
     deliberate = [
         label
@@ -46,8 +50,8 @@ def _by_key(labels: tuple[str, ...]) -> dict[str, str]:
 def _pattern(labels: tuple[str, ...]) -> tuple[re.Pattern[str], list[str]]:
     ordered = sorted(labels, key=len, reverse=True)
     choices = "|".join(f"({_spellings(label)})" for label in ordered)
-    before = rf"(?<![{_WORD}])(?<![0-9][.,](?=[0-9]))"
-    after = rf"(?![{_WORD}]|(?<=[0-9])[.,][0-9])"
+    before = rf"(?<![{_WORD}])(?<![{_WORD}]_)(?<!\bnon-)(?<![0-9][.,](?=[0-9]))"
+    after = rf"(?!_?[{_WORD}]|(?<=[0-9])[.,][0-9])"
     return re.compile(f"{before}(?:{choices}){after}", re.IGNORECASE), ordered
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from gate.errors import MeasureError
 from gate.exchange import Reply, Request
-from gate.grading.replies import visible_text
+from gate.grading.replies import ABSENT, read_record, visible_text
 
 Ask = Callable[[Request, int], Awaitable[Reply]]
 """Sends a request. The number is the attempt, so that a retry is not answered from memory."""
@@ -37,7 +37,7 @@ async def check_similar(settings: Mapping[str, Any], text: str, ask: Ask) -> str
 
     wanted, found = await embed(settings["to"]), await embed(text)
     lengths = math.hypot(*wanted) * math.hypot(*found)
-    if not lengths or len(wanted) != len(found):
+    if not 0 < lengths < math.inf or len(wanted) != len(found):
         raise MeasureError(f"{settings['model']} gave no usable embedding. Check the model's name.")
     similarity = sum(a * b for a, b in zip(wanted, found, strict=True)) / lengths
     if similarity >= settings["min"] - 1e-9:
@@ -71,11 +71,16 @@ async def check_judge(
 
 
 def _read_judgement(text: str) -> tuple[float, str] | None:
-    """The score and reason from the one JSON object in the text, fenced or not."""
+    """The score and reason from a JSON object that is fenced or ends the text.
+
+    One in the middle of prose may be the judge quoting a reply that tried to score itself.
+    """
     text = visible_text(text)
+    found = read_record(text).value
+    if found is ABSENT:
+        found = read_record(text[max(text.find("{"), 0) :]).value
     try:
-        found = json.loads(text[text.index("{") : text.rindex("}") + 1])
         score = float(found["score"])
-    except (ValueError, KeyError, TypeError, RecursionError, OverflowError):
+    except (ValueError, KeyError, TypeError, OverflowError):
         return None
     return (score, str(found.get("reason", "no reason given"))[:300]) if 0 <= score <= 1 else None

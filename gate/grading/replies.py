@@ -5,10 +5,13 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from gate.suites.limits import MAX_NESTING
+
 _TAGS = "think|thinking|reasoning|thought"
-_OPENING = re.compile(rf"\s*<(?:{_TAGS})>", re.IGNORECASE)
-_CLOSING = re.compile(rf"</(?:{_TAGS})>|<\|channel\|>final<\|message\|>", re.IGNORECASE)
-_BLOCK_START = re.compile(rf"<(?:{_TAGS})>", re.IGNORECASE)
+_START = rf"<(?:{_TAGS})>|\[THINK\]|(?:<\|start\|>assistant)?<\|channel\|>analysis"
+_OPENING = re.compile(rf"(?:\A\s*+|^)(?:{_START})", re.IGNORECASE | re.MULTILINE)
+_CLOSING = re.compile(rf"</(?:{_TAGS})>|\[/THINK\]|<\|channel\|>final<\|message\|>", re.IGNORECASE)
+_BLOCK_START = re.compile(_START, re.IGNORECASE)
 _LANGUAGE = re.compile(r"^[A-Za-z0-9]*(?=[\s{\[])")
 
 ABSENT: Any = object()
@@ -23,19 +26,21 @@ class Record:
 
 def visible_text(text: str) -> str:
     """The reply without its reasoning. Servers sometimes send only the closing tag."""
-    if text.lstrip().startswith("{") and _parse(text) is not ABSENT:
-        return text.strip()  # Tags inside a JSON string are content.
+    text = text.strip()
+    alone = text[:1] + text[-1:] in ("{}", "[]", "``")
+    if alone and _CLOSING.search(text) and _parse(_unfenced(text)) is not ABSENT:
+        return text  # Tags inside a JSON string are content.
     *thoughts, rest = _CLOSING.split(text)
-    kept = [text[: start.start()] for text in thoughts if (start := _BLOCK_START.search(text))]
-    return "".join([*kept, "" if _OPENING.match(rest) else rest]).strip()
+    kept = [part[: start.start()] for part in thoughts if (start := _BLOCK_START.search(part))]
+    rest = _OPENING.split(rest, maxsplit=1)[0]  # A block that was never closed.
+    return "".join([*kept, rest]).removesuffix("<|return|>").strip()
 
 
 def read_record(text: str) -> Record:
     value = _parse(text)
     if value is not ABSENT or text.count("```") < 2:
         return Record(value)
-    inside = text[text.index("```") : text.rindex("```")].strip("`")
-    return Record(_parse(_LANGUAGE.sub("", inside)), fenced=True)
+    return Record(_parse(_unfenced(text[text.index("```") : text.rindex("```")])), fenced=True)
 
 
 def look_up(value: Any, path: str) -> Any:
@@ -46,7 +51,7 @@ def look_up(value: Any, path: str) -> Any:
         step, _, path = path.partition(".")
         if isinstance(value, dict) and step in value:
             value = value[step]
-        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+        elif isinstance(value, list) and step.isdecimal() and float(step) < len(value):
             value = value[int(step)]
         else:
             return ABSENT
@@ -57,11 +62,25 @@ def show(value: Any) -> str:
     return "missing" if value is ABSENT else json.dumps(value, ensure_ascii=False)[:200]
 
 
+def _unfenced(text: str) -> str:
+    return _LANGUAGE.sub("", text.strip("`"))
+
+
 def _parse(text: str) -> Any:
     try:
-        return json.loads(text.lstrip("\ufeff"), parse_constant=_refuse)
+        value = json.loads(text.lstrip("\ufeff"), parse_constant=_refuse)
     except (ValueError, RecursionError):
         return ABSENT
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        inside = (
+            item.values() if isinstance(item, dict) else item
+            for item in level
+            if isinstance(item, dict | list)
+        )
+        if not (level := [item for items in inside for item in items]):
+            return value
+    return ABSENT
 
 
 def _refuse(name: str) -> None:
