@@ -11,6 +11,7 @@ import yaml
 from gate.authoring.yaml_text import append_item, block
 from gate.errors import InputError
 from gate.suites.load import load_suite
+from gate.suites.names import suite_paths
 from gate.suites.types import Suite
 from gate.tree import Overlay, Tree
 
@@ -24,25 +25,42 @@ def pin_case(tree: Tree, suite: Suite, case: Mapping[str, Any]) -> dict[str, byt
         try:
             cases = load_suite(Overlay(tree, files), suite.path).cases
         except InputError as error:
-            problem = error.problem
+            problem = problem or error.problem.removeprefix(f"case {case['id']}: ")
             continue
         others = tuple(other for other in cases if other.id != case["id"])
         if others == suite.cases and case["input"] in (
             c.input for c in cases if c.id == case["id"]
         ):
             return files
-    raise InputError(f"Nothing was written: {problem or 'add the case to the suite by hand.'}")
+    raise InputError(f"Nothing was written: {problem or _by_hand(suite, case)}")
+
+
+def _by_hand(suite: Suite, case: Mapping[str, Any]) -> str:
+    return (
+        f"{suite.path} cannot be extended as it is saved. Save it as UTF-8, or add this case "
+        f"yourself:\n{block([case])}"
+    )
 
 
 def _placements(tree: Tree, suite: Suite, case: Mapping[str, Any]) -> Iterator[dict[str, bytes]]:
-    """A case file that can hold any text; else the suite's own list; else a new file beside it."""
+    """A case file of its own that can hold any text, or its list of cases; else a new file."""
+    shared = _read_by_others(tree, suite)
     for path in reversed(suite.case_files or (suite.path,)):
-        if added := _append(tree, path, case):
+        if path not in shared and (added := _append(tree, path, case)):
             yield {path: added}
     name = f"{suite.name}-pinned.yaml"
     path = posixpath.join(posixpath.dirname(suite.path), name)
     if tree.read(path) is None and (listed := _append(tree, suite.path, name)):
         yield {path: block([case]).encode(), suite.path: listed}
+
+
+def _read_by_others(tree: Tree, suite: Suite) -> set[str]:
+    """A case added to one of these files would join suites that it was not meant for."""
+    paths: set[str] = set()
+    for path in set(suite_paths(tree)) - {suite.path}:
+        with contextlib.suppress(InputError):
+            paths.update(load_suite(tree, path).case_files)
+    return paths
 
 
 def _append(tree: Tree, path: str, item: Any) -> bytes | None:

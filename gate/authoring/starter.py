@@ -14,14 +14,15 @@ from gate.suites.case_files import Cell, read_cases
 from gate.suites.columns import Columns
 from gate.suites.problems import Place
 from gate.suites.sources import locate, read_prompt
-from gate.suites.spec import ColumnsSpec
-from gate.suites.templates import make_template
+from gate.suites.spec import CaseSpec, ColumnsSpec
+from gate.suites.templates import JINJA_ENDINGS, make_template
 from gate.suites.text import Files
 from gate.suites.wording import label_key
 from gate.tree import Tree
 
 _GENERIC = ("system", "prompt", "system-prompt", "template", "instructions")
 _LONGEST_LABEL = 60
+_JINJA_TAG = re.compile(r"\{%-?\s*(if|for|include|extends|set)\b")
 _STARTER_INPUTS = ("Hello, I need some help.", "Something went wrong and I don't know why.")
 
 
@@ -66,13 +67,15 @@ def draft_suite(tree: Tree, wish: Wish) -> dict[str, str]:
         )
     else:
         lines.append(f"temperature: {wish.temperature:g}  # Keep it the same as production's.")
-    if input_var:
+    if input_var or (cases and not any("input" in case.document for case in cases)):
         lines += ["messages:", f"  - {{role: user, file: {beside(wish.prompt)}}}"]
-        lines += [f"input_var: {input_var}"] * (input_var != "input")
+        if input_var:
+            lines.append(f"input_var: {input_var}  # The placeholder that a case's input fills.")
     else:
         lines.append(f"prompt: {beside(wish.prompt)}")
     lines += [f"template: {syntax}"] * bool(syntax)
-    lines += _grading(_labels(cases), wish.field, any("expect" in c.document for c in cases))
+    expects = any("expect" in case.document for case in cases)
+    lines += _grading(_labels(cases, wish.field), wish.field, expects)
     lines.append(f"cases: {beside(cases_path)}")
     if columns := wish.columns.model_dump(exclude_unset=True):
         lines.append(f"columns: {flow(columns)}")
@@ -83,10 +86,14 @@ def draft_suite(tree: Tree, wish: Wish) -> dict[str, str]:
 def _placeholders(prompt: str, files: Files) -> tuple[str | None, set[str]]:
     """The syntax, where it is not the file's default, and the names that it uses."""
     source, path = read_prompt(prompt, files), locate(prompt, files)[0]
+    if _JINJA_TAG.search(source) and not path.lower().endswith(JINJA_ENDINGS):
+        return "jinja", make_template(source, path, "jinja", files).names
     if names := make_template(source, path, None, files).names:
         return None, names
     with contextlib.suppress(InputError):  # Then its braces are JSON.
-        if names := make_template(source, path, "format", files).names:
+        names = make_template(source, path, "format", files).names
+        # "Reply with {label}" shows the reply's form. Filling it in would give the answer away.
+        if names and all(Columns(None, ()).role(name) != "expect" for name in names):
             return "format", names
     return None, set()
 
@@ -98,21 +105,19 @@ def _read_cases(wish: Wish, files: Files, names: set[str]) -> tuple[list[Place],
     input_var = obvious[0] if obvious else None
     if not wish.cases:
         return [], input_var or (min(names) if len(names) == 1 else None)
-    columns = Columns(wish.columns, names - {input_var})
-    try:
-        cases = read_cases(wish.cases, files, columns, needs_expectation=True)
-    except InputError as error:
-        flags = " With init, use --input-column and --expect-column." * (
-            "`columns" in error.problem
-        )
-        raise InputError(error.problem + flags, file=error.file, line=error.line) from None
-    unfilled = names - {name for case in cases for name in case.document.get("vars") or ()}
+    columns = Columns(wish.columns, names - {input_var}, input_var or "input")
+    cases = read_cases(wish.cases, files, columns, needs_expectation=True)
+    unfilled = names - {name for case in cases for name in case.parse(CaseSpec).vars}
+    if not any("input" in case.document for case in cases):
+        return cases, None
     return cases, input_var or (unfilled.pop() if len(unfilled) == 1 else None)
 
 
-def _labels(cases: Sequence[Place]) -> list[str]:
+def _labels(cases: Sequence[Place], field: str | None) -> list[str]:
     """Each expected answer in its commonest spelling; none where the answers are prose."""
-    found = [text.strip() for case in cases for text in _expected(case.document.get("expect"))]
+    expected = [case.document.get("expect") for case in cases]
+    expected = [value.get(field) if isinstance(value, dict) else value for value in expected]
+    found = [text.strip() for value in expected for text in _expected(value)]
     alone = {label_key(text) for text in found}
     spellings: dict[str, Counter[str]] = {}
     for text in filter(label_key, found):

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import shlex
 from argparse import Namespace
 from pathlib import Path
 
@@ -16,10 +17,13 @@ from gate.flows.workspace import Workspace, open_workspace
 from gate.folder import Folder
 from gate.report import words
 from gate.suites.load import load_suite
-from gate.suites.names import find_suites
+from gate.suites.names import find_suites, suite_name
 from gate.suites.spec import ColumnsSpec
 from gate.suites.types import Suite
+from gate.suites.weakening import list_ids
 from gate.tree import Overlay
+
+_COLUMNS_KEY = re.compile(r"`columns: \{(input|expect): (.*?)\}`")
 
 
 def main(args: Namespace, console: Console) -> int:
@@ -40,16 +44,20 @@ def main(args: Namespace, console: Console) -> int:
         model=args.model,
         temperature=args.temperature,
         field=args.field,
-        columns=ColumnsSpec.model_validate({key: name for key, name in chosen.items() if name}),
+        columns=ColumnsSpec.model_validate(
+            {key: name for key, name in chosen.items() if name and name.strip()}
+        ),
     )
-    files |= {path: text.encode() for path, text in draft_suite(Overlay(tree, files), wish).items()}
     for path in files:
-        if tree.read(path) is not None:
-            raise InputError(
-                "exists already, so nothing was written. Choose another --name.", file=path
-            )
-    find_suites(Overlay(tree, files))
-    suite = load_suite(Overlay(tree, files), suite_path(wish))
+        _require_free(tree, path, "Give that file to --cases, or rename the export.")
+    try:
+        drafts = draft_suite(Overlay(tree, files), wish)
+    except InputError as error:
+        raise _in_flags(error) from None
+    for path, text in drafts.items():
+        _require_free(tree, path, "Choose another --name.")
+        files[path] = text.encode()
+    suite = _load(tree, files, wish)
 
     action = args.action or workflow.installed_action() or workflow.PLACEHOLDER
     has_workflow = tree.read(workflow.PATH) is not None
@@ -58,16 +66,54 @@ def main(args: Namespace, console: Console) -> int:
     for path, content in files.items():
         write_atomically(tree.root / path, content)
     written = [f"Wrote {path}" for path in files] + [f"Kept {workflow.PATH}"] * has_workflow
-    console.say(
-        "\n".join([*written, "", *_next_steps(suite, wish, None if has_workflow else action)])
+    listed = set(open_workspace(tree.root).tree.paths())
+    ignored = [path for path in suite.files if path not in listed and (tree.root / path).is_file()]
+    steps = _next_steps(
+        suite, wish, None if has_workflow else action, ignored if workspace.checkout else []
     )
+    console.say("\n".join([*written, "", *_summary(suite), "", *steps]))
     return 0
+
+
+def _require_free(tree: Folder, path: str, remedy: str) -> None:
+    if os.path.lexists(tree.root / path):
+        raise InputError(f"exists already, so nothing was written. {remedy}", file=path)
+
+
+def _load(tree: Folder, files: dict[str, bytes], wish: Wish) -> Suite:
+    path = suite_path(wish)
+    if other := next(
+        (p for n, p in find_suites(tree).items() if n.lower() == suite_name(path).lower()), None
+    ):
+        raise InputError(
+            "has the name that this suite would get. Choose another --name.", file=other
+        )
+    try:
+        return load_suite(Overlay(tree, files), path)
+    except InputError as error:
+        if error.file == path:  # The draft was never written, so its lines mean nothing.
+            raise InputError(f"Nothing was written: {error.problem}") from None
+        raise _in_flags(error) from None
+
+
+def _in_flags(error: InputError) -> InputError:
+    """There is no suite to edit yet, so a remedy names the flag instead."""
+    problem = _COLUMNS_KEY.sub(
+        lambda key: f"`--{key[1]}-column {shlex.quote(key[2])}`", error.problem
+    )
+    problem = re.sub(r"`columns\.(input|expect)`", r"--\1-column", problem)
+    problem = re.sub(
+        r" (in|to) the suite|, or write null there to judge stability alone", "", problem
+    )
+    return InputError(
+        problem if "-column" in problem else error.problem, file=error.file, line=error.line
+    )
 
 
 def _from_root(reference: str, root: Path) -> str | None:
     name, mark, key = reference.partition("::")
     path = Path(os.path.realpath(name))
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a name that is too long.)
         raise InputError("there is no such file. Check the path.", file=name)
     return path.relative_to(root).as_posix() + mark + key if path.is_relative_to(root) else None
 
@@ -87,17 +133,33 @@ def _branch(workspace: Workspace) -> str:
     return re.sub("^refs/(heads|remotes/origin)/", "", refs[0]) if refs else "main"
 
 
-def _next_steps(suite: Suite, wish: Wish, action: str | None) -> list[str]:
+def _summary(suite: Suite) -> list[str]:
+    """What was made of the cases, so that a wrong guess is seen before it is paid for."""
     labels = suite.cases[0].grading.reading.labels
-    secrets = " and ".join(workflow.secret_names(wish.provider))
     found = words.count(len(suite.cases), "case")
     found += f", with the labels {words.shorten(', '.join(labels), 200)}" * bool(labels)
+    lines = [f"The suite {suite.name} has {found}."]
+    if unjudged := [case.id for case in suite.cases if not case.grading.judges_accuracy]:
+        lines.append(f"No answer is expected, so only stability is judged: {list_ids(unjudged)}.")
+    if any(check.kind == "equals" for case in suite.cases for check in case.grading.checks):
+        lines.append(
+            "The expected answers are too long to be labels, so a reply must equal one word for "
+            "word. For free text, use `checks` such as `contains`, `similar` or `judge` instead."
+        )
+    return [*lines, *suite.warnings]
+
+
+def _next_steps(suite: Suite, wish: Wish, action: str | None, ignored: list[str]) -> list[str]:
+    secrets = " and ".join(workflow.secret_names(wish.provider))
     calls = words.count(sum(case.runs for case in suite.cases), "sample")
     steps = [f"Put real cases in {suite.case_files[0]}."] * (wish.cases is None)
     if wish.temperature is None:
         steps.append(f"If production sets a temperature, set the same in {suite.path}.")
     with_key = f", with {secrets} set" * bool(secrets)
-    steps += [f"Record the baseline ({calls}{with_key}): prompt-gate refresh", "Commit it all."]
+    steps += [f"Record the baseline ({calls}{with_key}): prompt-gate refresh"]
+    if ignored:
+        steps.append(f"Git ignores files that the suite needs: git add -f {shlex.join(ignored)}")
+    steps.append("Commit it all.")
     if secrets:
         steps.append(f"On GitHub, add {secrets} to the repository's Actions secrets.")
     else:
@@ -106,4 +168,4 @@ def _next_steps(suite: Suite, wish: Wish, action: str | None) -> list[str]:
         steps.append(f"In {workflow.PATH}, replace OWNER with the account that hosts Prompt Gate.")
     numbered = [f"  {number}. {step}" for number, step in enumerate(steps, 1)]
     closing = "From then on, `prompt-gate check` judges any edit to the prompt."
-    return [f"The suite {suite.name} has {found}.", "", "Next:", *numbered, "", closing]
+    return ["Next:", *numbered, "", closing]

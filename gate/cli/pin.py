@@ -36,20 +36,24 @@ def main(args: Namespace, console: Console) -> int:
 def _case(args: Namespace) -> dict[str, Any]:
     try:
         text = _input(args)
-        text.encode()
+        "".join(
+            [text, args.id or "", *args.var, *args.expect, *args.contains, *args.not_contains]
+        ).encode()
     except UnicodeError:
         raise InputError(
             "The input is not UTF-8. Save it as UTF-8.", file=args.input_file
         ) from None
     except OSError as error:
-        raise InputError(f"cannot be read ({error.strerror}).", file=args.input_file) from None
+        problem = f"cannot be read ({error.strerror}). Check the path."
+        raise InputError(problem, file=args.input_file) from None
     if any("=" not in pair for pair in args.var):
         raise InputError("--var should be NAME=VALUE.")
     variables = dict(pair.split("=", 1) for pair in args.var)
     checks = [{"contains": text} for text in args.contains]
     checks += [{"not_contains": text} for text in args.not_contains]
     case = {
-        "id": args.id or default_id(text, digest(text, variables, CaseClass.REGRESSION)),
+        "id": (args.id or "").strip()
+        or default_id(text, digest(text, variables, CaseClass.REGRESSION)),
         "class": CaseClass.REGRESSION.value,
         "input": text,
         "vars": variables,
@@ -58,6 +62,8 @@ def _case(args: Namespace) -> dict[str, Any]:
     }
     if not text:
         raise InputError("The input is empty. Give the text that failed.")
+    if not (args.expect or checks):
+        raise InputError("Say what a right reply is, with --expect, --contains or --not-contains.")
     return {key: value for key, value in case.items() if value}
 
 

@@ -1,0 +1,181 @@
+"""`prompt-gate init`, as a newcomer uses it."""
+
+import json
+
+import pytest
+import yaml
+
+from gate.folder import Folder
+from gate.suites.load import load_suite
+from gate.suites.names import find_suites
+from tests.support.project import HARMFUL, PROMPT, run_gate
+
+EXPORT = (
+    "Disputes, May;;\r\n;;\r\nRef;Complaint ;Label\r\n1;Charged twice at the café;DR-101\r\n"
+    "2;It never came;DR-104\r\n3;I cancelled in May;DR-107\r\n4;Billed twice;dr-101 \r\n;;\r\n"
+).encode("cp1252")
+WORKFLOW = ".github/workflows/prompt-gate.yml"
+
+
+def module(prompt, more=""):
+    return f'import missing_sdk\n\nSYSTEM = """{prompt}"""\n{more}'
+
+
+def init(project, *args):
+    return project.gate("init", *args, "--provider", "sim", "--model", "sim-1")
+
+
+def started(project, prompt, cases, *args, name="p.md"):
+    project.write(name, prompt)
+    project.write("cases.csv", cases)
+    outcome = init(project, name, "--cases", "cases.csv", *args)
+    assert outcome.code == 0, outcome.text
+    tree = Folder(project.root)
+    return outcome, load_suite(tree, *find_suites(tree).values())
+
+
+def test_three_commands_to_a_baseline_and_then_a_harmful_edit_is_red(project, model, tmp_path):
+    project.write("app/prompts.py", module(PROMPT))
+    project.commit()
+    project.git("switch", "-qc", "add-the-gate")
+    (tmp_path / "May export.csv").write_bytes(EXPORT)
+
+    outcome = init(project, "app/prompts.py::SYSTEM", "--cases", tmp_path / "May export.csv")
+    assert "has 4 cases, with the labels DR-101, DR-104, DR-107." in outcome.out
+    assert (
+        "(160 samples, with SIM_API_KEY and SIM_BASE_URL set): prompt-gate refresh" in outcome.out
+    )
+    assert model.calls == []
+    assert project.gate("refresh").code == 0
+    project.commit()
+    assert "baselines/prompts-system.json" in project.git("ls-files")
+
+    adding = project.check()
+    assert (adding.code, set(adding.moved.values())) == (0, {"new"})
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "add-the-gate")
+
+    project.write("app/prompts.py", module(PROMPT, "RETRIES = 3\n"))
+    assert project.check().report["calls"] == 0
+    project.write("app/prompts.py", module(HARMFUL))
+    harmful = project.check()
+    assert (harmful.code, harmful.moved) == (1, {"3": "regressed"})
+
+
+def test_with_no_cases_it_writes_starters_that_run(project, model):
+    project.write("prompts/reply.md", "Help {{ customer }} with {{ question }}.")
+    outcome = run_gate(
+        project.root / "prompts", "init", "reply.md", "--provider", "sim", "--model", "m"
+    )
+    assert "1. Put real cases in prompts/reply-cases.yaml." in outcome.out
+    assert project.gate("run", "--runs", 1).code == 0
+
+
+def test_the_workflow_names_the_providers_key_and_the_branch(project):
+    project.git("switch", "-qc", "master")
+    project.write("p.md", "Hi.")
+    project.commit()
+    project.gate("init", "p.md", "--provider", "groq", "--model", "m", "--action", "org/gate@v1")
+    text = project.read(WORKFLOW)
+    step = yaml.safe_load(text)["jobs"]["prompt-gate"]["steps"][-1]
+    assert step == {"uses": "org/gate@v1", "env": {"GROQ_API_KEY": "${{ secrets.GROQ_API_KEY }}"}}
+    assert "branches: [master]" in text
+
+
+def test_nothing_is_overwritten(project):
+    project.write(WORKFLOW, "mine\n")
+    outcome, _ = started(project, "Hi.", "text,label\na,A\n")
+    assert (f"Kept {WORKFLOW}" in outcome.out, project.read(WORKFLOW)) == (True, "mine\n")
+    project.write("other/p.md", "Hi.")
+    project.commit()
+    for prompt in ("p.md", "other/p.md"):
+        again = init(project, prompt)
+        assert (again.code, "Choose another --name." in again.err) == (2, True)
+    assert project.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(
+    ("prompt", "cases", "messages"),
+    [
+        ("Sort: {email}", "text,label\nhi,A\n", [("user", "Sort: hi")]),
+        ("Sort: {email}", "email,label\nhi,A\n", [("user", "Sort: hi")]),
+        ("{{ shop }}: {{ text }}", "shop,text,label\nX,hi,A\n", [("user", "X: hi")]),
+        (
+            "{% if shop %}{{ shop }}{% endif %}",
+            "shop,text,label\nX,hi,A\n",
+            [("system", "X"), ("user", "hi")],
+        ),
+        ('Say {"a": 1}', "text,label\nhi,A\n", [("system", 'Say {"a": 1}'), ("user", "hi")]),
+        ("Say {label}", "text,label\nhi,A\n", [("system", "Say {label}"), ("user", "hi")]),
+    ],
+)
+def test_placeholders_are_recognised(project, prompt, cases, messages):
+    (case,) = started(project, prompt, cases)[1].cases
+    assert [(m["role"], m["content"]) for m in case.request.messages] == messages
+    assert case.grading.acceptable == ("A",)
+
+
+def test_labels_keep_their_spelling(project):
+    cases = 'text,label\na,no\nb,007\nc,"Fees, other"\nd,null\ne,no|007\n'
+    suite = started(project, "Hi.", cases)[1]
+    assert suite.cases[0].grading.reading.labels == ("007", "Fees, other", "no", "null")
+
+
+def test_labels_come_from_the_answers_field(project):
+    suite = started(project, "Hi.", "text,expect.code,expect.n\na,A,1\nb,B,2\n", "--field", "code")[
+        1
+    ]
+    assert suite.cases[0].grading.reading.labels == ("A", "B")
+
+
+def test_it_says_what_would_otherwise_surprise(project):
+    assert (
+        "only stability is judged: 2."
+        in started(project, "Hi.", "id,text,label\n1,a,A\n2,b,\n")[0].out
+    )
+    project.git("clean", "-fdq")
+    project.write(".gitignore", "*.csv\n")
+    outcome, _ = started(project, "Hi.", f"text,answer\na,{'word ' * 20}\n")
+    assert "must equal one word for word" in outcome.out
+    assert outcome.out.index("git add -f cases.csv") < outcome.out.index("Commit it all")
+
+
+@pytest.mark.parametrize(
+    ("cases", "remedy", "flags"),
+    [
+        (
+            "text,Right team\na,A\n",
+            "`--expect-column 'Right team'`.",
+            ["--expect-column", "Right team"],
+        ),
+        ("text,class\na,A\n", "`--expect-column class`.", ["--expect-column", "class"]),
+        ("Body,label\na,A\n", "`--input-column NAME`.", ["--input-column", "Body"]),
+    ],
+)
+def test_an_unknown_column_gets_the_flag_that_mends_it(project, cases, remedy, flags):
+    project.write("p.md", "Hi.")
+    project.write("cases.csv", cases)
+    outcome = init(project, "p.md", "--cases", "cases.csv")
+    assert (outcome.code, remedy in outcome.err) == (2, True), outcome.err
+    assert not list(project.root.glob("*.yaml"))
+    assert started(project, "Hi.", cases, *flags)[1].cases[0].grading.acceptable == ("A",)
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["gone.md"], "gone.md: there is no such file."),
+        (["p.py"], "Name the constant, as in p.py::SYSTEM."),
+        (["../outside.md"], "is outside the repository"),
+        (["p.py::SYSTEM", "--name", "../x"], "--name should be"),
+        (["p.py::SYSTEM", "--cases", "c.json"], "case 1: vars: should be a mapping"),
+    ],
+)
+def test_mistakes_write_nothing(project, args, message):
+    project.write("p.py", module("Hi."))
+    project.write("c.json", json.dumps([{"input": "a", "vars": 5}]))
+    project.write("../outside.md", "Hi.")
+    project.commit()
+    outcome = init(project, *args)
+    assert (outcome.code, message in outcome.err) == (2, True), outcome.err
+    assert project.git("status", "--porcelain") == ""
