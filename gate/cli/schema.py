@@ -11,6 +11,10 @@ from gate.suites.spec import CaseSpec, SuiteSpec
 
 def main(args: Namespace, console: Console) -> int:
     schema = TypeAdapter(SuiteSpec if args.kind == "suite" else list[CaseSpec]).json_schema()
+    if args.kind == "cases":  # A case file may also keep its list under the key `cases`.
+        listed = {key: schema.pop(key) for key in ("type", "items")}
+        keyed = {"type": "object", "properties": {"cases": listed}, "required": ["cases"]}
+        schema["anyOf"] = [listed, keyed]
     header = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     console.say(json.dumps(header | schema | {"title": f"Prompt Gate {args.kind}"}, indent=2))
     return 0
