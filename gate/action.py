@@ -15,8 +15,8 @@ from gate.cli.session import Session
 from gate.errors import GateError, InputError, MeasureError
 from gate.flows import forks
 from gate.flows.check import Recall, check, recall_nothing
-from gate.flows.event_base import event_trees
-from gate.flows.publish import SUBJECT, refresh_and_push
+from gate.flows.event_base import event_trees, pushes_only_baselines
+from gate.flows.publish import SUBJECT, refresh_and_push, unrecorded
 from gate.flows.refresh import RefreshOptions
 from gate.flows.shards import Shard, absorb_shards, measure_shard
 from gate.flows.survey import Survey, survey
@@ -24,6 +24,7 @@ from gate.flows.thread import Thread
 from gate.flows.workspace import Workspace, open_workspace
 from gate.github.client import GitHub, GitHubError
 from gate.github.events import Event, Job, Skip, choose_job, read_event
+from gate.providers.pool import Limits
 from gate.repo.origin import Origin, Token, open_origin
 from gate.report.advice import ACCEPT_LABEL
 from gate.report.escape import showable
@@ -32,6 +33,7 @@ from gate.verdict.measurements import RefreshResult
 from gate.verdict.results import CheckResult
 
 _BOT = "github-actions[bot]", "41898282+github-actions[bot]@users.noreply.github.com"
+_ACCEPTED_MERGES = 5
 
 
 def main(args: Namespace, console: Console) -> int:
@@ -81,6 +83,10 @@ def _unmeasured(inputs: Inputs | None, output: JobOutput) -> int:
     return MeasureError.exit_code
 
 
+def _calls(session: Session) -> int:
+    return sum(usage.calls for usage in session.supply.pool.usage.values())
+
+
 @dataclass
 class _Action:
     event: Event
@@ -108,7 +114,7 @@ class _Action:
         if self._thread and event.pull_request:
             run = os.environ.get("GITHUB_RUN_ID", "")
             position = event.pull_request.head, int(run) if run.isdecimal() else 0
-            self._thread.post(result, *position, inputs.limits.max_calls, self.console.hide)
+            self._thread.post(result, *position, self._limits.max_calls, self.console.hide)
         if failure:
             return _failed(failure, inputs, self.output)
         if result.exit_code(inputs.fail_on) == MeasureError.exit_code:
@@ -120,24 +126,29 @@ class _Action:
         text, errors = session.run(lambda supply: measure_shard(found, supply, shard, self._recall))
         for error in errors:
             self.output.runner.annotate("error", showable(error))
-        calls = sum(usage.calls for usage in session.supply.pool.usage.values())
         path = self.output.save(shard.file_name, text)
         self.console.say(f"Wrote {path}. The merge job gives the verdict.")
         self.output.runner.set_outputs(
-            verdict="error" if errors else "skipped", calls=calls, report=path
+            verdict="error" if errors else "skipped", calls=_calls(session), report=path
         )
         return _unmeasured(self.inputs, self.output) if errors else 0
 
     def refresh(self) -> int:
         inputs, branch = self.inputs, self.event.branch or ""
-        accepted = self._accepted_suites()
-        options = RefreshOptions(
-            inputs.selection, lambda _: inputs.everything, accepted.__contains__
-        )
         session = Session(self.console, inputs.limits, ("refresh", self.workspace.tree.root))
-        result = session.run(
-            lambda supply: refresh_and_push(self.origin, branch, supply, options, self._propose)
-        )
+        try:
+            # Recording everything again on the push that a refresh made would never end.
+            redo = inputs.everything and not pushes_only_baselines(
+                self.event, self.workspace, self.origin
+            )
+            accepted = unrecorded(self.origin, branch, self._accepted_losses(branch))
+            options = RefreshOptions(inputs.selection, lambda _: redo, accepted.__contains__)
+            result = session.run(
+                lambda supply: refresh_and_push(self.origin, branch, supply, options, self._propose)
+            )
+        except GateError as error:
+            self.output.not_refreshed(error, _calls(session))
+            return _failed(error, inputs, self.output)
         self.output.refreshed(result)
         session.close(finished=not result.exit_code())
         return _unmeasured(inputs, self.output) if result.exit_code() else 0
@@ -155,10 +166,18 @@ class _Action:
         thread = self._thread
         if thread is None or self.inputs.remeasure:
             return recall_nothing
-        return lambda key: thread.recall(key, self.inputs.limits.max_calls)
+        # Another job may reach another server, so its verdict serves only where none of ours can.
+        shared = bool(
+            self.inputs.shard or self.event.queued_number or forks.has_no_secrets(self.event)
+        )
+        return lambda key: thread.recall(key, self._limits.max_calls, shared=shared)
+
+    @property
+    def _limits(self) -> Limits:
+        return forks.limits_for(self.event, self.inputs.limits)
 
     def _session(self) -> Session:
-        session = Session(self.console, forks.limits_for(self.event, self.inputs.limits))
+        session = Session(self.console, self._limits)
         session.supply.refusal = forks.refusal(self.event)
         return session
 
@@ -167,15 +186,17 @@ class _Action:
         everything = self.inputs.everything or self.job is Job.WATCH
         return survey(trees, self.inputs.selection, everything=everything)
 
-    def _accepted_suites(self) -> set[str]:
-        """Those whose loss was accepted on the pull request that this push merges."""
-        head = self.workspace.repository.commit("HEAD")
+    def _accepted_losses(self, branch: str) -> dict[str, set[str]]:
+        """Suites by merge commit. Earlier merges count too, as their runs may have been skipped."""
         try:
-            numbers = self.github.merged_pulls(head, ACCEPT_LABEL) if head else []
+            merged = self.github.merged_pulls(branch, ACCEPT_LABEL)[:_ACCEPTED_MERGES]
         except GitHubError:
-            return set()  # Then the anchor stays, and the loss is only reported once more.
-        threads = (Thread(self.github, n, self.inputs.identity, self.output.warn) for n in numbers)
-        return {name for thread in threads for name in thread.accepted_suites()}
+            return {}  # Then the anchor stays, and the loss is only reported once more.
+        identity, warn = self.inputs.identity, self.output.warn
+        return {
+            commit: Thread(self.github, number, identity, warn).accepted_suites()
+            for number, commit in merged
+        }
 
     def _propose(self, side: str, result: RefreshResult) -> str:
         branch = self.event.branch or ""

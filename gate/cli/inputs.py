@@ -53,7 +53,7 @@ def read_inputs(env: Mapping[str, str]) -> Inputs:
             raise InputError(f"The input `{name}` {error}.") from None
 
     def listed(name: str) -> list[str]:
-        return sorted(filter(None, re.split(r"[\s,]+", text(name))))
+        return sorted(set(re.findall(r"[^\s,]+", text(name))))
 
     token = text("github-token")
     if not (token.isascii() and token.isprintable()):
@@ -62,7 +62,7 @@ def read_inputs(env: Mapping[str, str]) -> Inputs:
         raise InputError("Give the input `shard` or `merge`, not both: they are separate jobs.")
     kinds = [kind.value for kind in CaseClass]
     classes = tuple(CaseClass(choice("classes", kinds, name)) for name in listed("classes"))
-    place = env.get("GITHUB_WORKFLOW"), env.get("GITHUB_JOB"), listed("suites"), classes
+    step = [env.get(f"GITHUB_{name}") for name in ("WORKFLOW", "JOB", "ACTION")]
     return Inputs(
         token=token,
         mode=choice("mode", MODES),
@@ -78,5 +78,5 @@ def read_inputs(env: Mapping[str, str]) -> Inputs:
         remeasure=choice("remeasure", ("false", "true")) == "true",
         shard=Shard.parse(text("shard")) if text("shard") else None,
         merge=Path(text("merge")) if text("merge") else None,
-        identity=digest(text("comment-key") or place)[:12],
+        identity=digest(text("comment-key") or (step, listed("suites"), classes))[:12],
     )

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from gate.cli.console import Console
 from gate.cli.reports import write_reports
-from gate.errors import InputError
+from gate.errors import GateError, InputError
 from gate.github.commands import SUMMARY_BYTES, Level, Runner
 from gate.report import advice, words
-from gate.report.escape import markdown, showable
+from gate.report.escape import fenced, markdown, showable
 from gate.report.markdown import check_markdown, refresh_markdown
 from gate.report.terminal import check_text, refresh_text
 from gate.verdict.measurements import RefreshResult
@@ -58,10 +58,18 @@ class JobOutput:
         verdict = Verdict.ERROR if result.exit_code() else done
         self.runner.set_outputs(verdict=verdict, calls=result.spend.calls, report="")
 
+    def not_refreshed(self, error: GateError, calls: int) -> None:
+        text = f"**The baselines were not refreshed**\n\n{fenced(str(error))}"
+        self._console.say(str(error))
+        self.runner.summarise(self._console.hide(text))
+        self.runner.set_outputs(verdict=Verdict.ERROR, calls=calls, report="")
+
     def save(self, name: str, text: str) -> str:
         """Write a file for later steps, and give its path from the workspace."""
-        self._console.write(self._prepare(name), text)
-        self._hand_over()
+        try:
+            self._console.write(self._prepare(name), text)
+        finally:
+            self._hand_over()
         return f"{REPORT_FOLDER}/{name}"
 
     def _reports(self, result: CheckResult, identity: str) -> str:
@@ -73,7 +81,8 @@ class JobOutput:
         except InputError as error:
             self.warn(f"No report was written. {error}")
             return ""
-        self._hand_over()
+        finally:
+            self._hand_over()
         return f"{REPORT_FOLDER}/{identity}/report.json"
 
     def _prepare(self, name: str) -> Path:
@@ -88,8 +97,9 @@ class JobOutput:
 
     def _hand_over(self) -> None:
         """Later steps do not run as root, and must be able to clean up."""
-        if hasattr(os, "geteuid") and os.geteuid() == 0:
-            owner, folder = self._workspace.stat(), self._workspace / REPORT_FOLDER
+        owner, folder = self._workspace.stat(), self._workspace / REPORT_FOLDER
+        is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+        if is_root and folder.is_dir() and not folder.is_symlink():
             for path in (folder, *folder.rglob("*")):
                 os.lchown(path, owner.st_uid, owner.st_gid)
 

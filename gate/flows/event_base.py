@@ -1,5 +1,7 @@
 """Which two trees a GitHub event asks us to compare."""
 
+import contextlib
+
 from gate.errors import InputError, MeasureError
 from gate.flows.lineage import Trees
 from gate.flows.workspace import Workspace
@@ -8,6 +10,7 @@ from gate.repo.commit_tree import CommitTree
 from gate.repo.origin import Origin
 from gate.repo.repository import GitFailed
 from gate.tree import Tree
+from gate.verdict.baseline import FOLDER
 
 
 def event_trees(event: Event, workspace: Workspace, origin: Origin) -> Trees:
@@ -18,15 +21,22 @@ def event_trees(event: Event, workspace: Workspace, origin: Origin) -> Trees:
     pull = event.pull_request
     if pull and event.name == "pull_request_target":
         # The checkout is the default branch. The proposed commit is only ever read as data.
-        head = origin.fetch(pull.head)
+        base, head = _merged_as_data(pull, origin)
         tree = CommitTree(origin.repository, head)
-        base = origin.merge_base(_target(pull, origin), head)
     elif pull:
         base = _pull_base(pull, head, origin)
     else:
         base = _branch_base(event, head, origin)
     base_tree = CommitTree(origin.repository, origin.fetch(base))
     return Trees(base_tree, tree, base, lambda: origin.repository.renames(base, head))
+
+
+def _merged_as_data(pull: PullRequest, origin: Origin) -> tuple[str, str]:
+    """Merged with the target, or a branch from an old commit would escape the newer suites."""
+    target, head = _target(pull, origin), origin.fetch(pull.head)
+    fork_point = origin.merge_base(target, head)
+    merged = origin.trial_merge(target, head)
+    return (target, merged) if merged else (fork_point, head)
 
 
 def _pull_base(pull: PullRequest, head: str, origin: Origin) -> str:
@@ -55,9 +65,21 @@ def _branch_base(event: Event, head: str, origin: Origin) -> str:
         return origin.merge_base(tip, origin.fetch(head))
     if event.name != "push":
         return head
-    try:
-        if event.before:
+    return _before_push(event, head, origin)
+
+
+def pushes_only_baselines(event: Event, workspace: Workspace, origin: Origin) -> bool:
+    """Whether the event may be the echo of an earlier refresh."""
+    head = workspace.repository.commit("HEAD")
+    if event.name != "push" or head is None:
+        return False
+    before = origin.fetch(_before_push(event, head, origin))
+    edited = origin.repository.edited_paths(before, origin.fetch(head))
+    return bool(edited) and all(path.startswith(f"{FOLDER}/") for path in edited)
+
+
+def _before_push(event: Event, head: str, origin: Origin) -> str:
+    if event.before:
+        with contextlib.suppress(GitFailed):  # After a force push, the old commit may be gone.
             return origin.fetch(event.before)
-    except GitFailed:
-        pass  # After a force push, the old commit may be gone.
     return next(iter(origin.repository.parents(origin.fetch(head))), head)

@@ -15,9 +15,15 @@ def _spends_our_key(event: Event) -> bool:
     return event.name == "pull_request_target" and pull is not None and pull.from_fork
 
 
+def has_no_secrets(event: Event) -> bool:
+    pull = event.pull_request
+    untrusted = pull is not None and (pull.from_fork or pull.from_dependabot)
+    return event.name == "pull_request" and untrusted
+
+
 def refusal(event: Event) -> str | None:
     """Adding the label approves the one commit that it was added to, and no later one."""
-    if not _spends_our_key(event) or (event.label or "").lower() == RUN_LABEL:
+    if not _spends_our_key(event) or event.label == RUN_LABEL:
         return None
     return (
         "This commit is from a fork, so nothing was evaluated. A maintainer can review it and add "
@@ -33,9 +39,9 @@ def limits_for(event: Event, limits: Limits) -> Limits:
 def explain(result: CheckResult, event: Event) -> CheckResult:
     """Say why a key was missing, and what a maintainer can do."""
     pull = event.pull_request
-    if event.name != "pull_request" or not pull or result.verdict is not Verdict.ERROR:
+    if not pull or not has_no_secrets(event) or result.verdict is not Verdict.ERROR:
         return result
-    if result.errors or result.spend.calls or not (pull.from_fork or pull.from_dependabot):
+    if result.errors or result.spend.calls:
         return result
     if pull.from_fork:
         notice = (

@@ -4,9 +4,12 @@ It is kept in a hidden first line, and is believed only in a comment that our ow
 """
 
 import base64
+import json
 import re
 import zlib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -37,13 +40,16 @@ class Memory:
     accepted_suites: tuple[str, ...] = ()
 
 
+_SHAPE = TypeAdapter(Memory)
+
+
 def verdict_key(key: str, verdict: Verdict | None, max_calls: int | None) -> str:
     """Doubt is worth measuring again under another budget."""
     return f"{key}/{max_calls}" if verdict is Verdict.INCONCLUSIVE else key
 
 
-def marker(identity: str, memory: Memory) -> str:
-    """Cases, then older verdicts, are dropped until it fits."""
+def marker(identity: str, memory: Memory, hide: Callable[[str], str]) -> str:
+    """Cases, then older verdicts, are dropped until it fits. `hide` takes keys out of text."""
     verdicts = list(memory.verdicts.items())
     cases, kept = 25, len(verdicts)
     while True:
@@ -52,7 +58,8 @@ def marker(identity: str, memory: Memory) -> str:
             key: _slim(result, cases if index < len(memory.shown) else min(cases, 3))
             for index, (key, result) in enumerate(verdicts[:kept])
         }
-        data = TypeAdapter(Memory).dump_json(replace(memory, verdicts=slim), exclude_defaults=True)
+        values = _SHAPE.dump_python(replace(memory, verdicts=slim), exclude_defaults=True)
+        data = json.dumps(_cleaned(values, hide), separators=(",", ":")).encode()
         packed = base64.b64encode(zlib.compress(data, 9)).decode()
         if len(packed) <= MOST_BYTES or not kept:
             return f"{PREFIX}{identity} {packed} -->"
@@ -66,10 +73,19 @@ def read_marker(body: str) -> tuple[str, Memory] | None:
         return None
     try:
         data = zlib.decompressobj().decompress(base64.b64decode(found[2]), _MOST_UNPACKED)
-        memory = TypeAdapter(Memory).validate_json(data)
+        memory = _SHAPE.validate_json(data)
     except (ValueError, zlib.error):
         memory = Memory()
     return found[1], memory if memory.format <= FORMAT else Memory()
+
+
+def _cleaned(value: Any, hide: Callable[[str], str]) -> Any:
+    """Packing would carry a key past any later filter, and half a character cannot be read back."""
+    if isinstance(value, str):
+        return hide(value).encode("utf-8", "replace").decode()
+    if isinstance(value, Mapping):
+        return {_cleaned(key, hide): _cleaned(item, hide) for key, item in value.items()}
+    return [_cleaned(item, hide) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _slim(result: SuiteResult, most: int) -> SuiteResult:

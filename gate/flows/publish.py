@@ -1,8 +1,9 @@
 """Refreshing a branch's baselines on `origin`, whatever else is pushed to it meanwhile."""
 
 import asyncio
+import contextlib
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from gate.errors import InputError, MeasureError
@@ -10,7 +11,8 @@ from gate.flows.refresh import RefreshOptions, refresh
 from gate.flows.supply import LiveSupply
 from gate.repo.commit_tree import CommitTree
 from gate.repo.origin import Origin, Overtaken, Protected
-from gate.verdict.baseline import baseline_path
+from gate.repo.repository import GitFailed
+from gate.verdict.baseline import FOLDER, baseline_path
 from gate.verdict.measurements import RefreshResult
 
 ATTEMPTS = 6
@@ -21,7 +23,8 @@ Propose = Callable[[str, RefreshResult], str]
 
 
 def side_branch(branch: str) -> str:
-    return f"prompt-gate/baselines-{branch}"
+    """Not under `prompt-gate/`, which git forbids once a branch is named `prompt-gate`."""
+    return f"prompt-gate-baselines/{branch}"
 
 
 async def refresh_and_push(
@@ -34,6 +37,9 @@ async def refresh_and_push(
         if tip is None:
             raise InputError(f"origin has no branch {branch}. Push it first.")
         tree = CommitTree(origin.repository, tip)
+        if FOLDER in tree.paths():
+            problem = "is a file or a symlink, which a push would replace. Make it a folder."
+            raise InputError(problem, file=FOLDER)
         first = first or tree
         proposed = CommitTree(origin.repository, side) if side else None
         result = await refresh(tree, supply, _sparing_newer(options, first, tree), proposed)
@@ -48,6 +54,18 @@ async def refresh_and_push(
         f"The baselines were not pushed: {branch} moved during each of {ATTEMPTS} attempts. "
         "The next run will catch up."
     )
+
+
+def unrecorded(origin: Origin, branch: str, merges: Mapping[str, set[str]]) -> set[str]:
+    """Of the suites listed for each merge commit, those with no baseline recorded since."""
+    names: set[str] = set()
+    if not merges or not (tip := origin.tip(branch)):
+        return names
+    for commit, suites in merges.items():
+        with contextlib.suppress(GitFailed):  # A force push may have removed it.
+            edited = origin.repository.edited_paths(origin.fetch(commit), tip)
+            names |= {name for name in suites if baseline_path(name) not in edited}
+    return names
 
 
 def _sparing_newer(options: RefreshOptions, first: CommitTree, now: CommitTree) -> RefreshOptions:
@@ -75,9 +93,14 @@ def _push(
     except Protected:
         if proposed is None:
             origin.push(commit, side_branch(branch))
-        elif any(proposed.read(path) != content for path, content in result.changes.items()):
+        elif _baselines_differ(origin, proposed.commit, commit):
             # A merge of the old proposal, so that the push needs no force.
             merge = origin.commit([proposed.commit, tip.commit], result.changes, message)
             origin.push(merge, side_branch(branch))
         return propose(side_branch(branch), result)
     return f"Pushed the baselines to {branch} as {commit[:7]}."
+
+
+def _baselines_differ(origin: Origin, one: str, other: str) -> bool:
+    edited = origin.repository.edited_paths(one, other)
+    return any(path.startswith(f"{FOLDER}/") for path in edited)

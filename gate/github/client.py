@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import httpx2
@@ -14,6 +15,7 @@ from gate.github.events import label_names
 
 ATTEMPTS = 3
 LONGEST_WAIT = 65.0
+_PAGE = 100
 _DEFAULT_LOGIN = "github-actions[bot]"
 
 
@@ -60,7 +62,7 @@ class GitHub:
             Comment(comment["id"], comment["body"])
             for comment in self._pages(f"{self._repo}/issues/{number}/comments")
             if (comment.get("body") or "").startswith(prefix)
-            and self._is_me(comment.get("user") or {})
+            and (comment.get("user") or {}).get("login") == self._login
         ]
 
     def write_comment(self, number: int, comment: int | None, body: str) -> None:
@@ -77,10 +79,13 @@ class GitHub:
         pull = _json(self._send("GET", f"{self._repo}/pulls/{number}"), dict)
         return PullState((pull.get("head") or {}).get("sha", ""), label_names(pull))
 
-    def merged_pulls(self, commit: str, label: str) -> list[int]:
-        """The pull requests with this label that brought the commit in."""
-        pulls = self._pages(f"{self._repo}/commits/{commit}/pulls")
-        return [p["number"] for p in pulls if p.get("merged_at") and label in label_names(p)]
+    def merged_pulls(self, base: str, label: str) -> list[tuple[int, str]]:
+        """The number and merge commit of those lately merged with this label, newest first."""
+        query = {"base": base, "state": "closed", "sort": "updated", "direction": "desc"}
+        pulls = islice(self._pages(f"{self._repo}/pulls", **query), _PAGE)
+        merged = [p for p in pulls if p.get("merged_at") and label in label_names(p)]
+        merged.sort(key=lambda pull: pull["merged_at"], reverse=True)
+        return [(p["number"], p["merge_commit_sha"]) for p in merged if p.get("merge_commit_sha")]
 
     def propose(self, branch: str, base: str, title: str, body: str) -> int:
         """Open a pull request from the branch, or update the one that is open."""
@@ -91,24 +96,22 @@ class GitHub:
         fields = {"title": title, "head": branch, "base": base, "body": body}
         return int(_json(self._send("POST", f"{self._repo}/pulls", json=fields), dict)["number"])
 
-    def _is_me(self, user: Mapping[str, Any]) -> bool:
-        return user.get("login") in self._logins
-
     @cached_property
-    def _logins(self) -> tuple[str, ...]:
+    def _login(self) -> str:
         """A person's token can ask REST who it is; an app's can only ask GraphQL."""
         try:
-            return (_json(self._send("GET", f"{self._api}/user"), dict)["login"],)
-        except (GitHubError, KeyError):
-            pass
+            return str(_json(self._send("GET", f"{self._api}/user"), dict).get("login"))
+        except GitHubError as error:
+            if error.status not in (401, 403, 404):
+                raise  # It may be a person's after all, and a wrong guess doubles the comment.
         try:
             reply = self._send("POST", self._graphql, json={"query": "{ viewer { login } }"})
-            return (_json(reply, dict)["data"]["viewer"]["login"].removesuffix("[bot]") + "[bot]",)
+            return f"{_json(reply, dict)['data']['viewer']['login'].removesuffix('[bot]')}[bot]"
         except (GitHubError, KeyError, TypeError):
-            return (_DEFAULT_LOGIN,)
+            return _DEFAULT_LOGIN
 
     def _pages(self, url: str, **query: str) -> Iterator[dict[str, Any]]:
-        response = self._send("GET", url, params={**query, "per_page": "100"})
+        response = self._send("GET", url, params={**query, "per_page": str(_PAGE)})
         yield from _json(response, list)
         while following := response.links.get("next", {}).get("url"):
             if not following.startswith(self._api + "/"):
@@ -120,7 +123,7 @@ class GitHub:
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 response = self._http.request(method, url, **options)
-            except httpx2.HTTPError as error:
+            except (httpx2.HTTPError, httpx2.InvalidURL) as error:
                 failure, wait = (
                     GitHubError(f"GitHub is unreachable ({type(error).__name__})."),
                     None,

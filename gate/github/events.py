@@ -11,6 +11,7 @@ from typing import Any
 from gate.errors import InputError
 
 PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target")
+_BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class PullRequest:
     labels: frozenset[str]
     from_fork: bool
     from_dependabot: bool
+    is_closed: bool = False
+    """It can still be labelled and edited, and those events still start runs."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,8 @@ class Event:
     default_branch: str | None = None
     pull_request: PullRequest | None = None
     label: str | None = None
-    """The label that this event added."""
+    """The label that this event added, in lower case."""
+    removed_label: str | None = None
     before: str | None = None
     """The commit that a push or a merge queue entry builds on."""
     deleted: bool = False
@@ -66,24 +70,24 @@ def choose_job(event: Event, mode: str) -> Job | Skip:
         raise InputError(
             f"`mode: refresh` cannot run on {event.name}. Use `auto`, or run it on push."
         )
-    if event.pull_request and event.action == "closed":
+    if event.pull_request and event.pull_request.is_closed:
         return Skip("The pull request is closed.")
     if proposes:
         return Job.CHECK
+    if mode != "refresh" and event.name not in _BRANCH_EVENTS:
+        raise InputError(
+            f"Prompt Gate has nothing to check on {event.name}. Trigger it with pull_request, "
+            "merge_group, push, schedule, workflow_dispatch or pull_request_target."
+        )
     if event.deleted or event.branch is None:
         return Skip("The event is not for an existing branch.")
-    if mode == "refresh" or (
-        mode == "auto" and event.name in ("push", "workflow_dispatch") and event.on_default_branch
-    ):
+    if mode == "refresh":
         return Job.REFRESH
-    if event.name in ("schedule", "workflow_dispatch") and event.on_default_branch:
-        return Job.WATCH
-    if event.name in ("push", "workflow_dispatch"):
+    if not event.on_default_branch:
         return Job.CHECK
-    raise InputError(
-        f"Prompt Gate has nothing to check on {event.name}. Trigger it with pull_request, "
-        "merge_group, push, schedule, workflow_dispatch or pull_request_target."
-    )
+    if mode == "auto" and event.name != "schedule":
+        return Job.REFRESH
+    return Job.CHECK if event.name == "push" else Job.WATCH
 
 
 def read_event(env: Mapping[str, str]) -> Event:
@@ -106,6 +110,7 @@ def _event(name: str, payload: Mapping[str, Any], env: Mapping[str, str]) -> Eve
     before = group["base_sha"] if group else payload.get("before") or ""
     queued = re.search(r"/pr-(\d+)-\w+$", group.get("head_ref", ""))
     action = payload.get("action") or ""
+    label = (payload.get("label") or {}).get("name", "").lower()
     pull = _pull_request(payload, env) if name in PULL_REQUEST_EVENTS else None
     return Event(
         name=name,
@@ -114,7 +119,8 @@ def _event(name: str, payload: Mapping[str, Any], env: Mapping[str, str]) -> Eve
         branch=ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None,
         default_branch=(payload.get("repository") or {}).get("default_branch"),
         pull_request=pull,
-        label=(payload.get("label") or {}).get("name") if action == "labeled" else None,
+        label=label if action == "labeled" else None,
+        removed_label=label if action == "unlabeled" else None,
         before=_commit(before) if before.strip("0") and not pull else None,
         deleted=bool(payload.get("deleted")),
         queued_number=int(queued[1]) if queued else None,
@@ -133,6 +139,7 @@ def _pull_request(payload: Mapping[str, Any], env: Mapping[str, str]) -> PullReq
         labels=label_names(pull),
         from_fork=source.get("full_name", "").lower() != home,
         from_dependabot=(pull.get("user") or {}).get("login") == "dependabot[bot]",
+        is_closed="closed" in (pull.get("state"), payload.get("action")),
     )
 
 

@@ -18,8 +18,12 @@ from gate.errors import InputError, MeasureError
 from gate.repo.repository import GitFailed, Repository, config_env
 
 _BORROWED = r"^(https?|url|credential|user)\.|^core\.(sshcommand|askpass)$"
-_OVERTAKEN = re.compile(r"non-fast-forward|fetch first|cannot lock ref|failed to update ref")
+_OVERTAKEN = re.compile(
+    r"non-fast-forward|fetch first|cannot lock ref|failed to update ref|incorrect old value"
+)
 _PROTECTED = re.compile(r"GH006|GH013|protected branch", re.IGNORECASE)
+_STALLED = [("http.lowSpeedLimit", "1"), ("http.lowSpeedTime", "120")]
+_NOBODY = "Prompt Gate", "prompt-gate@localhost"
 _DEPTHS = (1, 50, 1000, 2**31 - 1)
 
 
@@ -72,6 +76,10 @@ class Origin:
                 return base
         raise MeasureError(f"The commits {one[:7]} and {other[:7]} share no history.")
 
+    def trial_merge(self, target: str, head: str) -> str | None:
+        """The tree that merging would give, or None on a conflict. Call `merge_base` first."""
+        return self.repository.attempt("merge-tree", "--write-tree", "--no-messages", target, head)
+
     def commit(
         self, parents: Sequence[str], changes: Mapping[str, bytes | None], message: str
     ) -> str:
@@ -95,9 +103,9 @@ class Origin:
                 "push", "--porcelain", "--no-verify", "origin", f"{commit}:refs/heads/{branch}"
             )
         except GitFailed as error:
-            if _PROTECTED.search(str(error)):
+            if _PROTECTED.search(error.output):
                 raise Protected(str(error)) from None
-            if _OVERTAKEN.search(str(error)):
+            if _OVERTAKEN.search(error.output):
                 raise Overtaken(str(error)) from None
             raise GitFailed(
                 f"The baselines were not pushed: {error} "
@@ -123,10 +131,10 @@ class Origin:
                     *args, env=config_env([*self.repository.config, *credential])
                 )
             except GitFailed as error:
-                if _OVERTAKEN.search(str(error)):
+                if _OVERTAKEN.search(error.output):
                     raise
                 failures.append(error)
-        raise next((e for e in failures if _PROTECTED.search(str(e))), failures[-1])
+        raise next((e for e in failures if _PROTECTED.search(e.output)), failures[-1])
 
 
 @contextmanager
@@ -156,15 +164,18 @@ def open_origin(
 def _settings(checkout: Repository, author: tuple[str, str] | None) -> list[tuple[str, str]]:
     listed = checkout.attempt("config", "--local", "--includes", "-z", "--get-regexp", _BORROWED)
     borrowed = [entry.partition("\n")[::2] for entry in (listed or "").split("\0") if entry]
-    if author is None and not checkout.attempt("config", "user.email"):
-        author = "Prompt Gate", "prompt-gate@localhost"
-    identity = list(zip(("user.name", "user.email"), author, strict=True)) if author else []
+    # Asked of the checkout, because a setting can depend on the folder that git runs in.
+    keys = "user.name", "user.email"
+    identity = [
+        (key, author[index] if author else checkout.attempt("config", key) or _NOBODY[index])
+        for index, key in enumerate(keys)
+    ]
     addresses = [
         (key, address if ":" in address else str(checkout.root / address))
         for key in ("remote.origin.url", "remote.origin.pushurl")
         if (address := checkout.attempt("config", key))
     ]
-    return [*checkout.config, *borrowed, *identity, *addresses]
+    return [*checkout.config, *_STALLED, *borrowed, *identity, *addresses]
 
 
 def require_origin(checkout: Repository) -> None:

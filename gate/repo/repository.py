@@ -17,7 +17,15 @@ _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 
 
 class GitFailed(MeasureError):
-    pass
+    output = ""
+    """All that git said. The message has only the start of it."""
+
+    @classmethod
+    def saying(cls, command: str, output: str) -> "GitFailed":
+        plain = re.sub(r"//[^/\s]+@", "//***@", re.sub(r"(?m)^hint:.*", "", output))
+        failure = cls(f"git {command} failed: {' '.join(plain.split())[:600]}")
+        failure.output = plain
+        return failure
 
 
 @dataclass(frozen=True)
@@ -60,8 +68,7 @@ class Repository:
                 kill_after_timeout=NETWORK_SECONDS if slow else None,
             )
         if status:
-            said = " ".join(f"{err} {os.fsdecode(out)}".split())[:600]
-            raise GitFailed(f"git {args[0]} failed: {re.sub(r'//[^/@ ]+@', '//***@', said)}")
+            raise GitFailed.saying(args[0], f"{err}\n{os.fsdecode(out)}")
         return os.fsdecode(out)
 
     def attempt(self, *args: str) -> str | None:
@@ -136,6 +143,9 @@ class Repository:
         )
         fields = (listed or "").split("\0")
         return dict(zip(fields[2::3], fields[1::3], strict=False))
+
+    def edited_paths(self, old: str, new: str) -> list[str]:
+        return self.run("diff-tree", "-r", "-z", "--name-only", old, new).split("\0")[:-1]
 
     def changes(self, path: str) -> list[Change]:
         """Oldest first, following renames."""

@@ -1,0 +1,40 @@
+"""The hidden first line of the comment."""
+
+import pytest
+
+from gate.exchange import digest
+from gate.flows.memory import MOST_BYTES, PREFIX, Memory, marker, read_marker
+from gate.verdict.results import CaseResult, Example, Status, SuiteResult, Verdict
+from gate.verdict.tally import Tally
+
+
+def noise(*seed):
+    """Text that does not compress."""
+    return "".join(digest(seed, n) for n in range(6))
+
+
+def red_suite(seed, cases):
+    def case(n):
+        tally, reply = Tally({noise(seed, n): 20}, 0), Example("A", noise(n, seed), False)
+        return CaseResult(f"C{n}", noise(n), "A", Status.REGRESSED, head=tally, examples=(reply,))
+
+    return SuiteResult(f"suite-{seed}", "path", tuple(map(case, range(cases))))
+
+
+@pytest.mark.parametrize(("suites", "cases"), [(1, 1000), (60, 20)])
+def test_detail_is_given_up_before_any_verdict(suites, cases):
+    verdicts = {digest(n): red_suite(n, cases) for n in range(suites)}
+    line = marker("a", Memory(verdicts=verdicts, shown=tuple(verdicts)), str)
+    assert len(line) < MOST_BYTES + 100
+    kept = read_marker(line)[1].verdicts
+    assert list(kept) == list(verdicts)
+    for suite in kept.values():
+        assert suite.verdict is Verdict.REGRESSION
+        assert len(suite.cases) + suite.omitted[Status.REGRESSED] == cases
+
+
+@pytest.mark.parametrize(
+    "line", [f"{PREFIX}a AAAA -->", f"{PREFIX}a  -->", marker("a", Memory(2, run=5), str)]
+)
+def test_a_damaged_or_newer_memory_is_empty_and_still_names_its_comment(line):
+    assert read_marker(line) == ("a", Memory())

@@ -1,0 +1,190 @@
+"""A stand-in for one private repository on GitHub: its REST API, GraphQL's viewer, and git."""
+
+import base64
+import itertools
+import re
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from tests.support.github_server_git import BareRepository
+from tests.support.server import LoopbackServer, Response
+
+REPOSITORY = "example/prompts"
+BOT = "github-actions[bot]"
+TOKEN = "ghs_write0123456789"
+READ_ONLY = "ghs_read0123456789"
+APP = "ghs_app0123456789"
+PERSONAL = "ghp_person0123456789"
+LOGINS = {TOKEN: BOT, READ_ONLY: BOT, APP: "release-app[bot]", PERSONAL: "maintainer"}
+BODY_LIMIT = 65_536
+
+
+def refusal(status, message, **headers):
+    return Response(
+        status, {"message": message}, {k.replace("_", "-"): headers[k] for k in headers}
+    )
+
+
+@dataclass
+class Pull:
+    number: int
+    branch: str
+    head: str
+    base: str
+    """Stays as it was when the pull request was opened, as GitHub's can."""
+    target: str = "main"
+    source: str | None = REPOSITORY
+    author: str = "author"
+    labels: list = field(default_factory=list)
+    body: str = ""
+    merge_commit: str | None = None
+
+    def json(self):
+        return {
+            "number": self.number,
+            "state": "closed" if self.merge_commit else "open",
+            "user": {"login": self.author},
+            "labels": [{"name": name} for name in self.labels],
+            "head": {
+                "ref": self.branch,
+                "sha": self.head,
+                "repo": self.source and {"full_name": self.source},
+            },
+            "base": {"ref": self.target, "sha": self.base},
+            "merged_at": self.merge_commit and f"2026-01-01T00:{self.number:02}:00Z",
+            "merge_commit_sha": self.merge_commit,
+        }
+
+
+class GitHubServer(LoopbackServer):
+    def __init__(self, folder):
+        super().__init__()
+        self.repository = BareRepository(folder)
+        self.pulls = {}
+        self.comments = []
+        self.enterprise = False
+        self.opens_pulls = True
+        """The setting that lets GitHub Actions create pull requests."""
+        self.intercept = lambda call: None
+        """May return a Response, or change the repository, before a request is handled."""
+        self._ids = itertools.count(1000)
+
+    @property
+    def env(self):
+        return {
+            "GITHUB_SERVER_URL": self.url,
+            "GITHUB_API_URL": self.url + self._prefix,
+            "GITHUB_GRAPHQL_URL": self.url + self._graphql,
+            "GITHUB_REPOSITORY": REPOSITORY,
+        }
+
+    @property
+    def comment(self):
+        """The body of the only comment."""
+        (only,) = self.comments
+        return only["body"]
+
+    def add_pull(self, branch, head, **fields):
+        number, base = len(self.pulls) + 1, self.repository.tip(fields.get("target", "main"))
+        self.pulls[number] = Pull(number, branch, head, base, **fields)
+        return self.pulls[number]
+
+    def add_comment(self, number, login, body):
+        user = {"login": login}
+        self.comments.append({"id": next(self._ids), "on": number, "user": user, "body": body})
+        return self.comments[-1]
+
+    def respond(self, call):
+        if response := self.intercept(call):
+            return response
+        address = urlsplit(call.path)
+        if found := re.fullmatch(rf"/{REPOSITORY}(?:\.git)?(/.*)", address.path):
+            return self._git(call, found[1], address.query)
+        token = call.headers.get("authorization", "").partition(" ")[2]
+        if token not in LOGINS:
+            return refusal(401, "Bad credentials")
+        if address.path == self._graphql:
+            return Response(body={"data": {"viewer": {"login": LOGINS[token]}}})
+        if address.path == f"{self._prefix}/user" and token == PERSONAL:
+            return Response(body={"login": LOGINS[token]})
+        if address.path == f"{self._prefix}/user" or (token == READ_ONLY and call.method != "GET"):
+            return refusal(403, "Resource not accessible by integration")
+        found = re.fullmatch(
+            rf"{self._prefix}/(?:repos/{REPOSITORY}|repositories/1)/(.*)", address.path
+        )
+        if not found:
+            return refusal(404, "Not Found")
+        if call.method == "GET":
+            return self._read(found[1], dict(parse_qsl(address.query)))
+        if len(call.body["body"].encode()) > BODY_LIMIT:
+            return refusal(422, "Validation Failed")
+        return self._write(f"{call.method} {found[1]}", call.body, LOGINS[token])
+
+    @property
+    def _prefix(self):
+        return "/api/v3" if self.enterprise else ""
+
+    @property
+    def _graphql(self):
+        return "/api/graphql" if self.enterprise else "/graphql"
+
+    def _git(self, call, path, query):
+        sent = call.headers.get_all("authorization") or []
+        if len(sent) > 1:
+            return Response(
+                400, b'Duplicate header: "Authorization"', {"content-type": "text/plain"}
+            )
+        token = base64.b64decode("".join(sent).partition(" ")[2]).decode().partition(":")[2]
+        if token not in LOGINS:
+            return Response(401, b"", {"www-authenticate": 'Basic realm="GitHub"'})
+        if token == READ_ONLY and "git-receive-pack" in call.path:
+            denied = b"Write access to repository not granted."
+            return Response(403, denied, {"content-type": "text/plain"})
+        return self.repository.serve(call, path, query, "app-bypass" if token == APP else "user")
+
+    def _read(self, path, query):
+        if found := re.fullmatch(r"issues/(\d+)/comments", path):
+            return self._page([c for c in self.comments if c["on"] == int(found[1])], path, query)
+        if (found := re.fullmatch(r"pulls/(\d+)", path)) and int(found[1]) in self.pulls:
+            return Response(body=self.pulls[int(found[1])].json())
+        if path == "pulls":
+            pulls = [
+                pull.json()
+                for pull in reversed(self.pulls.values())
+                if query.get("state", "open") == pull.json()["state"]
+                and query.get("base") in (None, pull.target)
+                and query.get("head") in (None, f"example:{pull.branch}")
+            ]
+            return self._page(pulls, path, query)
+        return refusal(404, "Not Found")
+
+    def _page(self, items, path, query):
+        size, page = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1))
+        following = urlencode(query | {"page": page + 1})
+        link = f'<{self.url}{self._prefix}/repositories/1/{path}?{following}>; rel="next"'
+        headers = {"link": link} if page * size < len(items) else {}
+        return Response(200, items[(page - 1) * size : page * size], headers)
+
+    def _write(self, route, fields, login):
+        if found := re.fullmatch(r"POST issues/(\d+)/comments", route):
+            return Response(201, self.add_comment(int(found[1]), login, fields["body"]))
+        for comment in self.comments:
+            if route == f"PATCH issues/comments/{comment['id']}":
+                comment["body"] = fields["body"]
+                return Response(body=comment)
+        for pull in self.pulls.values():
+            if route == f"PATCH pulls/{pull.number}":
+                pull.body = fields["body"]
+                return Response(body=pull.json())
+        return self._open(fields, login) if route == "POST pulls" else refusal(404, "Not Found")
+
+    def _open(self, fields, login):
+        branch = fields["head"]
+        if not self.opens_pulls:
+            return refusal(
+                403, "GitHub Actions is not permitted to create or approve pull requests."
+            )
+        if any(pull.branch == branch and not pull.merge_commit for pull in self.pulls.values()):
+            return refusal(422, "Validation Failed")
+        details = {"target": fields["base"], "author": login, "body": fields["body"]}
+        return Response(201, self.add_pull(branch, self.repository.tip(branch), **details).json())
