@@ -2,7 +2,7 @@ name: Prompt Gate
 
 on:
   pull_request:
-    types: [opened, synchronize, reopened, labeled, unlabeled]
+    types: [opened, synchronize, reopened, edited, labeled, unlabeled]
   merge_group:
   push:
     branches: [main]
@@ -11,8 +11,9 @@ permissions:
   contents: write # to push baselines after a merge
   pull-requests: write # to comment
 
-# One run at a time for each pull request or branch.
-concurrency: prompt-gate-${{ github.ref }}
+# One run at a time for each pull request or branch. A newer run replaces one that is waiting,
+# so runs for the accept label wait apart.
+concurrency: prompt-gate-${{ github.ref }}-${{ github.event.label.name == 'prompt-gate:accept' }}
 
 jobs:
   prompt-gate:

@@ -1,0 +1,26 @@
+name: Prompt Gate
+
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, edited, labeled, unlabeled]
+  merge_group:
+  push:
+    branches: [main]
+
+permissions:
+  contents: write # to push baselines after a merge
+  pull-requests: write # to comment
+
+# One run at a time for each pull request or branch. A newer run replaces one that is waiting,
+# so runs for the accept label wait apart.
+concurrency: prompt-gate-${{ github.ref }}-${{ github.event.label.name == 'prompt-gate:accept' }}
+
+jobs:
+  prompt-gate:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+      # The suites here use the provider `local`, and an action cannot be given build arguments.
+      - name: Add the local extra to the image
+        run: sed -i 's/^ARG EXTRAS=""$/ARG EXTRAS=local/' Dockerfile
+      - uses: ./
