@@ -138,9 +138,10 @@ def _summary(suite: Suite) -> list[str]:
     labels = suite.cases[0].grading.reading.labels
     found = words.count(len(suite.cases), "case")
     found += f", with the labels {words.shorten(', '.join(labels), 200)}" * bool(labels)
-    lines = [f"The suite {suite.name} has {found}."]
+    example = words.shorten(suite.cases[0].shown_input, 70)
+    lines = [f"The suite {suite.name} has {found}.", f'Its first input is "{example}".']
     if unjudged := [case.id for case in suite.cases if not case.grading.judges_accuracy]:
-        lines.append(f"No answer is expected, so only stability is judged: {list_ids(unjudged)}.")
+        lines.append(f"Judged on stability alone, with no expected answer: {list_ids(unjudged)}.")
     if any(check.kind == "equals" for case in suite.cases for check in case.grading.checks):
         lines.append(
             "The expected answers are too long to be labels, so a reply must equal one word for "

@@ -84,7 +84,7 @@ def read_cases(
         raise InputError(
             f"no column is known to hold the expected answer; the unused ones are "
             f"{', '.join(unused[:10])}. Name it in the suite, as in "
-            f"`columns: {{expect: {unused[0]}}}`, or write null there to judge stability alone.",
+            f"`columns: {{expect: {unused[-1]}}}`, or write null there to judge stability alone.",
             file=path,
             line=line,
         )

@@ -9,9 +9,9 @@ from gate.suites.spec import CaseSpec, ColumnsSpec
 from gate.suites.wording import folded
 
 _SYNONYMS = {
-    "id": "case case_id test_id ticket_id ref reference key",
+    "id": "case case_id case_number test_id ticket_id ticket_number ref reference key",
     "input": "text complaint complaint_text message customer_message user_message user_input "
-    "input_text query question utterance sentence ticket prompt",
+    "input_text query question utterance sentence ticket_text prompt",
     "expect": "expected label expected_label expected_answer expected_output expected_code "
     "reason_code answer category intent gold gold_label ground_truth target output",
     "note": "notes comment comments",
@@ -20,7 +20,8 @@ _SYNONYMS = {
 
 def column_key(name: str) -> str:
     """Equal for `Expected label`, `expectedLabel` and ` EXPECTED_LABEL`."""
-    return re.sub(r"[\W_]+", "", folded(name))
+    # `Question #` holds numbers, not questions.
+    return re.sub(r"[\W_]+", "", re.sub("#$", "number", folded(name)))
 
 
 _OWN = {column_key(key): key for key in CaseSpec.keys()}  # noqa: SIM118

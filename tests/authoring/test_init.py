@@ -45,6 +45,7 @@ def test_three_commands_to_a_baseline_and_then_a_harmful_edit_is_red(project, mo
     assert (
         "(160 samples, with SIM_API_KEY and SIM_BASE_URL set): prompt-gate refresh" in outcome.out
     )
+    assert 'Its first input is "Charged twice at the café".' in outcome.out
     assert model.calls == []
     assert project.gate("refresh").code == 0
     project.commit()
@@ -130,7 +131,7 @@ def test_labels_come_from_the_answers_field(project):
 
 def test_it_says_what_would_otherwise_surprise(project):
     assert (
-        "only stability is judged: 2."
+        "with no expected answer: 2."
         in started(project, "Hi.", "id,text,label\n1,a,A\n2,b,\n")[0].out
     )
     project.git("clean", "-fdq")

@@ -136,6 +136,8 @@ def test_columns_fill_placeholders_and_fields(name, content):
         ("c.csv", "input,expect\nHi, there,A\n", ":2: row 2: has 3 cells where the header has 2"),
         ("c.csv", 'input,expect\na,A\n"b,A\nc,A\n', ":3: has a quote that is not closed"),
         ("c.csv", "hello,A\nbye,B\n", ":1: no column is known to hold the input"),
+        ("c.csv", "Ticket,Body,label\n1,a,A\n", "no column is known to hold the input"),
+        ("c.csv", "Question #,Body,label\n1,a,A\n", "no column is known to hold the input"),
         ("c.csv", "input,Team\na,A\n", "as in `columns: {expect: Team}`"),
         ("c.csv", "input,class\na,A\n", "add `columns: {expect: class}`"),
         ("c.csv", "text,message,label\na,b,A\n", 'either "text" or "message" could be the `input`'),
