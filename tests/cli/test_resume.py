@@ -137,7 +137,7 @@ def test_a_terminal_shows_a_bar_and_a_closed_pipe_changes_no_exit_code(project):
     with started(project, "run", stderr=terminal) as process:
         os.close(terminal)
         process.stdout.close()
-        with open(screen, "rb", buffering=0) as source, contextlib.suppress(OSError):
+        with os.fdopen(screen, "rb", buffering=0) as source, contextlib.suppress(OSError):
             while chunk := source.read(4096):
                 shown += chunk
         assert process.wait(30) == 0
