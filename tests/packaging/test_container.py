@@ -41,7 +41,8 @@ def test_red_then_green_then_a_pushed_baseline(runner, github, model, engine, im
         before = snapshot(job.workspace)
         step = job.run_container(engine, image, **inputs)
         assert before.items() <= snapshot(job.workspace).items()
-        assert {owner for _, _, owner in snapshot(job.folder).values()} == {USER}
+        assert {owner for _, _, owner in snapshot(job.workspace).values()} == {USER}
+        assert not snapshot(job.folder / "home")
         assert can_commit(job.workspace)
         return step
 
