@@ -1,7 +1,9 @@
 """Running a flow that calls models: its pool, its saved replies, and being interrupted."""
 
 import asyncio
+import atexit
 import contextlib
+import gc
 import os
 import signal
 from collections.abc import Awaitable, Callable
@@ -29,6 +31,7 @@ class Session:
         fresh: bool = False,
     ) -> None:
         """`resumes` is the command and the project, for the commands that keep their replies."""
+        _collect_rarely()
         self._console = console
         self._journal = None
         if resumes:
@@ -82,3 +85,10 @@ class Session:
         while True:
             await asyncio.sleep(1)
             self._console.advance()
+
+
+def _collect_rarely() -> None:
+    """Imported modules, suites and replies all live until the end, so searching them is waste."""
+    gc.set_threshold(20_000)
+    atexit.unregister(gc.freeze)
+    atexit.register(gc.freeze)  # Or the interpreter searches them all again as it exits.
