@@ -1,12 +1,14 @@
 """A folder on disk as a tree of files."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from gate.errors import InputError
 from gate.tree import check_inside, check_size
 
+_KEY_FILE = re.compile(r"\.env(rc|\..*)?", re.IGNORECASE)
 _NEVER_OURS = ("node_modules", "site-packages", "__pycache__")
 
 
@@ -27,6 +29,8 @@ class Folder:
         real = Path(os.path.realpath(self.root / path))
         inside = real.is_relative_to(self.root)
         check_inside(path, real.relative_to(self.root).as_posix() if inside else "..")
+        if _KEY_FILE.fullmatch(real.name):
+            raise InputError(f"{path} is where keys are kept, so it is not read. Use another file.")
         try:
             if not real.is_file():
                 return None

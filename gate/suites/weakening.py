@@ -61,8 +61,10 @@ def _case_weakenings(old: Case, new: Case | None) -> Iterator[str]:
     if new is None:
         yield "Removes cases"
         return
-    if new.content != old.content:
+    if (new.input, new.history) != (old.input, old.history):
         yield "Edits the input"
+    elif any(new.vars.get(name) != value for name, value in old.vars.items()):
+        yield "Edits the variables"
     if new.kind is not old.kind:
         yield f"Changes the class from {old.kind} to {new.kind}"
     yield from _kinder_grading(old.grading, new.grading)

@@ -30,11 +30,9 @@ def _text(sample: Sample) -> str:
 
 
 def cache_warnings(cases: Iterable[tuple[str, Sequence[Sample]]]) -> list[str]:
-    ids = [
-        name for name, samples in cases if sum(s.reply.cached for s in samples) > len(samples) / 2
-    ]
+    ids = [name for name, got in cases if 2 * sum(s.reply.cached for s in got) >= len(got) > 0]
     text = (
-        f"Most replies for {list_ids(ids)} look like cached repeats of one reply, so their rates "
+        f"Many replies for {list_ids(ids)} look like cached repeats of one reply, so their rates "
         "mean little. Turn off the gateway's response cache for this key."
     )
     return [text] if ids else []

@@ -107,3 +107,4 @@ def test_a_new_placeholder_neither_hides_a_removed_case_nor_loses_the_baseline(g
     checked = gated.check()
     assert checked.moved == {"C3": "weakened"}
     assert checked.cases["C1"]["base"]["samples"] == 40
+    assert checked.suite["weakenings"] == ["Removes cases: C3."]

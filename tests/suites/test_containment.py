@@ -55,6 +55,14 @@ def test_no_path_leaves_the_repository_or_enters_git(root, use):
             load_from(root, **USES[use](path))
 
 
+def test_a_file_of_keys_is_not_read_even_through_a_link(root):
+    (root / ".env.local").write_text("OPENAI_API_KEY=secret")
+    (root / "notes.md").symlink_to(".env.local")
+    for path in (".env.local", "notes.md"):
+        with pytest.raises(InputError, match="where keys are kept"):
+            Folder(root).read(path)
+
+
 def test_a_symlink_inside_is_followed_and_a_loop_is_no_file(root):
     (root / "evals/link.md").symlink_to("p.md")
     (root / "evals/loop.md").symlink_to("loop.md")
