@@ -17,7 +17,7 @@ jobs:
           - { suffix: "", extras: "" }
           - { suffix: -local, extras: "local,embeddings" }
     env:
-      REGISTRY: ghcr.io
+      REGISTRY: ${{ vars.IMAGE_REGISTRY }} # The host of GitHub's container registry.
       EXTRAS: ${{ matrix.extras }}
       SUFFIX: ${{ matrix.suffix }}
     steps:
@@ -26,7 +26,7 @@ jobs:
           persist-credentials: false
       - name: Build
         run: |
-          image="$REGISTRY/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}$SUFFIX"
+          image="${REGISTRY:?Set the repository variable IMAGE_REGISTRY}/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}$SUFFIX"
           echo "IMAGE=$image" >> "$GITHUB_ENV"
           docker build --build-arg "EXTRAS=$EXTRAS" --tag "$image" \
             --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
