@@ -5,12 +5,13 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from gate.authoring.guessing import guess_columns
 from gate.authoring.yaml_text import block, flow
 from gate.errors import InputError
-from gate.suites.case_files import Cell, read_cases
+from gate.suites.case_files import Cell, read_cases, read_grid
 from gate.suites.columns import Columns
 from gate.suites.problems import Place
 from gate.suites.sources import locate, read_prompt
@@ -53,6 +54,8 @@ def draft_suite(tree: Tree, wish: Wish) -> dict[str, str]:
     """The suite file and, with no cases given, a starter case file."""
     path, files = suite_path(wish), Files(tree, "")
     syntax, names = _placeholders(wish.prompt, files)
+    prompt = read_prompt(wish.prompt, files)
+    wish = _with_guessed_columns(wish, files, names, prompt)
     cases, input_var = _read_cases(wish, files, names)
     cases_path = wish.cases or path.removesuffix(".gate.yaml") + "-cases.yaml"
 
@@ -75,7 +78,7 @@ def draft_suite(tree: Tree, wish: Wish) -> dict[str, str]:
         lines.append(f"prompt: {beside(wish.prompt)}")
     lines += [f"template: {syntax}"] * bool(syntax)
     expects = any("expect" in case.document for case in cases)
-    lines += _grading(_labels(cases, wish.field), wish.field, expects)
+    lines += _grading(_labels(cases, wish.field, prompt), wish.field, expects)
     lines.append(f"cases: {beside(cases_path)}")
     if columns := wish.columns.model_dump(exclude_unset=True):
         lines.append(f"columns: {flow(columns)}")
@@ -98,6 +101,14 @@ def _placeholders(prompt: str, files: Files) -> tuple[str | None, set[str]]:
     return None, set()
 
 
+def _with_guessed_columns(wish: Wish, files: Files, names: set[str], prompt: str) -> Wish:
+    columns = Columns(wish.columns, names)
+    grid = read_grid(wish.cases, files, columns) if wish.cases else None
+    guesses = guess_columns(grid, columns, prompt) if grid else {}
+    chosen = wish.columns.model_dump(exclude_unset=True)
+    return replace(wish, columns=ColumnsSpec.model_validate(guesses | chosen))
+
+
 def _read_cases(wish: Wish, files: Files, names: set[str]) -> tuple[list[Place], str | None]:
     """The cases, and the placeholder that their input fills, if the prompt has one."""
     plain = Columns(wish.columns, ())
@@ -113,8 +124,8 @@ def _read_cases(wish: Wish, files: Files, names: set[str]) -> tuple[list[Place],
     return cases, input_var or (unfilled.pop() if len(unfilled) == 1 else None)
 
 
-def _labels(cases: Sequence[Place], field: str | None) -> list[str]:
-    """Each expected answer in its commonest spelling; none where the answers are prose."""
+def _labels(cases: Sequence[Place], field: str | None, prompt: str) -> list[str]:
+    """Each expected answer in the prompt's spelling, or else its commonest; none for prose."""
     expected = [case.document.get("expect") for case in cases]
     expected = [value.get(field) if isinstance(value, dict) else value for value in expected]
     found = [text.strip() for value in expected for text in _expected(value)]
@@ -124,7 +135,10 @@ def _labels(cases: Sequence[Place], field: str | None) -> list[str]:
         parts = [part.strip() for part in re.split("[;,]", text)]
         for label in parts if all(label_key(part) in alone for part in parts) else [text]:
             spellings.setdefault(label_key(label), Counter())[label] += 1
-    labels = sorted(counts.most_common(1)[0][0] for counts in spellings.values())
+    labels = sorted(
+        max(counts, key=lambda label: (label in prompt, counts[label]))
+        for counts in spellings.values()
+    )
     return [] if any(len(label) > _LONGEST_LABEL for label in labels) else labels
 
 

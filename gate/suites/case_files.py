@@ -55,7 +55,7 @@ def read_cases(
     reference: str, files: Files, columns: Columns, *, needs_expectation: bool
 ) -> list[Place]:
     """With `needs_expectation`, an export in which no column is known to hold it is refused."""
-    path, sheet = locate(reference, files)
+    path = locate(reference, files)[0]
     ending = path.rpartition(".")[2].lower()
     if ending in _DOCUMENTS:
         records = _records(read_document(files.text(path), path), path)
@@ -66,11 +66,8 @@ def read_cases(
             with Place(path).at():
                 columns.require_chosen(names)
     else:
-        if ending in ("xlsx", "xlsm"):
-            grid = read_workbook(files.read(path), path, sheet, columns)
-        elif ending in ("csv", "tsv", "txt"):
-            grid = read_delimited(files.read(path), path, columns)
-        else:
+        grid = read_grid(reference, files, columns)
+        if grid is None:
             raise InputError(
                 f"{path} is not a YAML, JSON, JSONL, CSV, TSV or xlsx file. Save it as one."
             )
@@ -89,6 +86,16 @@ def read_cases(
             line=line,
         )
     return places
+
+
+def read_grid(reference: str, files: Files, columns: Columns) -> Grid | None:
+    """None where the file is not a spreadsheet."""
+    path, sheet = locate(reference, files)
+    if path.lower().endswith((".xlsx", ".xlsm")):
+        return read_workbook(files.read(path), path, sheet, columns)
+    if path.lower().endswith((".csv", ".tsv", ".txt")):
+        return read_delimited(files.read(path), path, columns)
+    return None
 
 
 def _records(document: Any, path: str) -> list[Place]:

@@ -180,3 +180,19 @@ def test_mistakes_write_nothing(project, args, message):
     outcome = init(project, *args)
     assert (outcome.code, message in outcome.err) == (2, True), outcome.err
     assert project.git("status", "--porcelain") == ""
+
+
+def test_unfamiliar_columns_are_told_by_what_they_hold(project):
+    project.write("p.md", "1. Say positive or negative.\n2. Be brief.")
+    rows = ["No.;Review;Mood", "1;Lovely place, great staff;Positive", "2;Cold food again;negative"]
+    rows.append("3;Best pizza in town;positive")
+    project.write("cases.csv", "\n".join(["Export, December", "", *rows]))
+    assert init(project, "p.md", "--cases", "cases.csv").code == 0
+    assert "columns: {input: Review, expect: Mood}" in project.read("p.gate.yaml")
+    assert "labels: [negative, positive]" in project.read("p.gate.yaml")
+
+
+def test_two_columns_of_sentences_are_not_guessed_between(project):
+    project.write("p.md", "Say yes or no.")
+    project.write("cases.csv", "Subject,Body,label\nAbout my order,Where is it now,yes\n")
+    assert "--input-column" in init(project, "p.md", "--cases", "cases.csv").err
