@@ -37,7 +37,7 @@ def explanations(suite: SuiteResult, most: int = 5) -> list[str]:
     stories: dict[str, list[str]] = {}
     cases = moved(suite)
     for case in cases:
-        for note in (*case.notes, *_broken_checks(case), *_shapes(case)):
+        for note in (*case.notes, *_broken_checks(case), *_rates(case)):
             stories.setdefault(note, []).append(case.id)
     told = [f"{list_ids(ids, 5)}: {story}" for story, ids in stories.items()]
     findings = [finding.text for finding in suite.findings]
@@ -74,7 +74,9 @@ def _broken_checks(case: CaseResult) -> Iterator[str]:
         yield f"Only the new request is refused. {case.examples[0].text}"
 
 
-def _shapes(case: CaseResult) -> Iterator[str]:
+def _rates(case: CaseResult) -> Iterator[str]:
+    if case.head and case.cause is Cause.FLOOR:
+        yield f"Its accuracy is {words.rate(case.head.right, case.head.samples)}."
     if case.head and case.head.shapes and case.kind is CaseClass.ROBUSTNESS:
         yield f"Of {case.head.samples} replies: {words.shapes(case.head)}."
 

@@ -68,6 +68,7 @@ def test_a_floor_applies_to_a_new_case_unless_it_is_a_known_failure(gated):
     gated.suite(require={"accuracy": 0.9}, cases=[*CASES, wrong])
     checked = gated.check()
     assert (checked.code, checked.cases["new"]["cause"]) == (1, "floor")
+    assert "Its accuracy is 0% (0–28%)." in checked.comment
     gated.suite(require={"accuracy": 0.9}, cases=[*CASES, wrong | {"known_failure": "no lookup"}])
     checked = gated.check()
     assert checked.code == 0
