@@ -50,6 +50,9 @@ class Bench:
             "PROMPT_GATE_STATE_DIR": str(scratch / "state"),
             "XDG_DATA_HOME": str(scratch / "data"),
             "GIT_CONFIG_GLOBAL": os.devnull,
+            # With no bytecode cache, whoever imports more would be timed on compiling it.
+            "PYTHONDONTWRITEBYTECODE": "",
+            "PYTHONPYCACHEPREFIX": str(scratch / "bytecode"),
         }
 
     def project(self, *, cases: int, suites: int = 1) -> Path:
@@ -73,9 +76,9 @@ class Bench:
         return folder
 
     def measure(self, *jobs: Job) -> list[Timing]:
-        """Each job's medians. They take turns, so that a busy spell weighs on all alike."""
-        rounds = [[astuple(self._once(job)) for job in jobs] for _ in range(self._repeats)]
-        by_job = zip(*rounds, strict=True)
+        """Medians after a warm-up. Jobs take turns, so that a busy spell weighs on all alike."""
+        rounds = [[astuple(self._once(job)) for job in jobs] for _ in range(1 + self._repeats)]
+        by_job = zip(*rounds[1:], strict=True)
         return [Timing(*map(median, zip(*timings, strict=True))) for timings in by_job]
 
     def _once(self, job: Job) -> Timing:
