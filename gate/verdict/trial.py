@@ -1,10 +1,12 @@
 """One subject's way through both stages."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from gate.errors import BudgetSpent, MeasureError
+from gate.exchange import Sample
 from gate.suites.types import CaseClass
 from gate.verdict.arms import Arms, BaseCannotRun, Source, Stage
 from gate.verdict.claims import (
@@ -97,19 +99,16 @@ class Trial:
         return None
 
     async def first_look(self) -> None:
+        """The least that says anything: a few samples, and something to hold them against."""
         if self.looked or self.stopped:
             return
         try:
-            samples = await self.arms.screen.take(first_look_size(self.subject))
+            self._note_model(await self.arms.screen.take(first_look_size(self.subject)))
+            if self.compares:
+                await self.reference(self.sizes.first)
+            self.looked = True
         except MeasureError as error:
             self.stopped = error
-            return
-        self.looked = True
-        stored, before = self.subject.stored, self.subject.before
-        models = {sample.reply.model for sample in samples if sample.reply.model}
-        same_model = before is not None and before.request.model == self.case.request.model
-        if same_model and stored and stored.model and models and stored.model not in models:
-            self.other_model = min(models)
 
     async def screen(self) -> None:
         await self.first_look()
@@ -147,6 +146,13 @@ class Trial:
     @property
     def out_of_budget(self) -> bool:
         return isinstance(self.stopped, BudgetSpent) and self.looked
+
+    def _note_model(self, samples: Sequence[Sample]) -> None:
+        stored, before = self.subject.stored, self.subject.before
+        models = {sample.reply.model for sample in samples if sample.reply.model}
+        same_model = before is not None and before.request.model == self.case.request.model
+        if same_model and stored and stored.model and models and stored.model not in models:
+            self.other_model = min(models)
 
     async def _screen(self) -> None:
         case, stream = self.case, self.arms.screen

@@ -335,3 +335,10 @@ def test_a_refused_request_is_no_stable_answer(project, model):
     model.intercept = lambda call: error(413, "Too long") if b"Be brief" in call.data else None
     project.prompt(BENIGN)
     assert project.check().code == 3
+
+
+def test_a_budget_that_leaves_no_control_to_stand_in_is_not_a_pass(project, model):
+    project.suite()
+    project.commit()
+    project.prompt(HARMFUL)
+    assert project.check("--max-calls", len(CASES)).code == 3
