@@ -15,6 +15,8 @@ from gate.report.escape import log
 
 _SECRET = re.compile(r".*_API_KEY|INPUT_GITHUB.TOKEN|GITHUB_TOKEN|GH_TOKEN|HF_TOKEN")
 _QUIET_SECONDS = 10
+_ASCII_SIGNS = str.maketrans("→×·–…", ">x|-~")
+"""One for one, so that tables stay aligned on a terminal that cannot show them."""
 
 
 class Console:
@@ -76,7 +78,10 @@ class Console:
 
     def _print(self, text: str, stream: TextIO) -> None:
         encoding = stream.encoding or "utf-8"
-        shown = self.hide(text).encode(encoding, "replace").decode(encoding)
+        shown = self.hide(text)
+        if not encoding.lower().startswith("utf"):
+            shown = shown.translate(_ASCII_SIGNS)
+        shown = shown.encode(encoding, "replace").decode(encoding)
         try:
             print(shown, file=stream, flush=True)
         except BrokenPipeError:

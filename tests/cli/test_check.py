@@ -1,13 +1,14 @@
 """What a check runs, what it compares with, and how it exits."""
 
 import json
+import os
 import subprocess
 import sys
 
 import pytest
 
 from tests.support.model_server import error
-from tests.support.project import BENIGN, CASES, HARMFUL, PROMPT
+from tests.support.project import BENIGN, CASES, COMMAND, HARMFUL, PROMPT
 
 
 def test_a_harmful_edit_is_red_and_the_control_shows_why(gated):
@@ -342,3 +343,11 @@ def test_a_budget_that_leaves_no_control_to_stand_in_is_not_a_pass(project, mode
     project.commit()
     project.prompt(HARMFUL)
     assert project.check("--max-calls", len(CASES)).code == 3
+
+
+def test_a_terminal_without_unicode_still_gets_a_readable_table(gated):
+    gated.prompt(HARMFUL)
+    env = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run([*COMMAND, "check"], cwd=gated.root, env=env, capture_output=True)
+    assert done.returncode == 1
+    assert b"100% > 0%" in done.stdout
