@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Mapping
 from pathlib import Path
 
 from gate.errors import InputError
@@ -20,6 +21,12 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             f"cannot be written ({error.strerror}). Choose a file in a writable folder.",
             file=str(path),
         ) from None
+
+
+def cache_folder(env: Mapping[str, str]) -> Path:
+    """Ours, in the user's cache. A relative XDG_CACHE_HOME is ignored, as its standard says."""
+    chosen = Path(env.get("XDG_CACHE_HOME", ""))
+    return (chosen if chosen.is_absolute() else Path.home() / ".cache") / "prompt-gate"
 
 
 def _replace(path: Path, data: bytes) -> None:

@@ -15,12 +15,12 @@ from gate.errors import InputError
 from gate.files import write_atomically
 from gate.flows.workspace import Workspace, open_workspace
 from gate.folder import Folder
+from gate.phrases import list_ids
 from gate.report import words
 from gate.suites.load import load_suite
 from gate.suites.names import find_suites, suite_name
 from gate.suites.spec import ColumnsSpec
 from gate.suites.types import Suite
-from gate.suites.weakening import list_ids
 from gate.tree import Overlay
 
 _COLUMNS_KEY = re.compile(r"`columns: \{(input|expect): (.*?)\}`")

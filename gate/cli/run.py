@@ -8,10 +8,11 @@ from gate.cli.console import Console
 from gate.cli.reports import RUN_FORMATS, write_reports
 from gate.cli.session import Session
 from gate.flows.recordings import KIND, open_recording, read_replies, save_recording
-from gate.flows.run import RunOptions, case_scope, run
+from gate.flows.run import RunOptions, run
 from gate.flows.supply import RecordedSupply
 from gate.flows.workspace import open_workspace
 from gate.report.terminal import run_text
+from gate.verdict.plan import case_scope
 
 
 def main(args: Namespace, console: Console) -> int:

@@ -10,9 +10,9 @@ from gate.flows.selection import Selection
 from gate.flows.spending import total_spend
 from gate.flows.stream import SampleStream
 from gate.flows.supply import LiveSupply
+from gate.phrases import list_ids
 from gate.suites.names import find_suites
 from gate.suites.types import Case, Suite
-from gate.suites.weakening import list_ids
 from gate.tasks import together
 from gate.tree import Tree
 from gate.verdict.baseline import (

@@ -15,6 +15,7 @@ from gate.tasks import together
 from gate.tree import Tree
 from gate.verdict.examples import cache_warnings
 from gate.verdict.measurements import RunResult, SuiteRun
+from gate.verdict.plan import case_scope
 from gate.verdict.standalone import measurement, only_at_zero, suite_failures, unseen_tails
 
 
@@ -57,10 +58,6 @@ async def run(tree: Tree, supply: LiveSupply, options: RunOptions) -> RunResult:
         replayed=options.replay is not None,
         notices=tuple(supply.pool.notices),
     )
-
-
-def case_scope(suite: str, case: str) -> str:
-    return f"{suite}/{case}"
 
 
 def _overridden(suite: Suite, options: RunOptions) -> Suite:

@@ -9,11 +9,12 @@ from gate.errors import InputError
 from gate.exchange import digest
 from gate.flows.lineage import Lineage, Trees, trace_suites
 from gate.flows.selection import Selection
+from gate.phrases import list_ids
 from gate.suites.load import load_suite
 from gate.suites.names import suite_paths
 from gate.suites.types import Suite
 from gate.suites.uncovered import edited_neighbours, is_edited
-from gate.suites.weakening import list_ids, weakenings
+from gate.suites.weakening import weakenings
 from gate.verdict.baseline import Baseline, baseline_path, parse_baseline
 from gate.verdict.plan import SuitePlan, plan_suite
 from gate.verdict.renewal import lowered_cases
@@ -79,7 +80,6 @@ def _survey_suite(
         weakenings=tuple(weakened),
         warnings=tuple(warnings),
         notices=(*notices, *(head.warnings if plan.subjects else ())),
-        changed=bool(weakened) or any(not subject.is_unedited for subject in plan.subjects),
         is_new=base is None and not (lineage.base_problem or baseline.cases),
         is_removed=lineage.removed,
         provider=head.provider,

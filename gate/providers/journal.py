@@ -9,7 +9,7 @@ from typing import TextIO
 
 from gate.errors import InputError
 from gate.exchange import Reply
-from gate.files import write_atomically
+from gate.files import cache_folder, write_atomically
 from gate.providers.recorded import Key, Replies, header_line, parse_replies, reply_line
 
 KIND = "journal"
@@ -20,8 +20,7 @@ MAX_AGE_SECONDS = 24 * 3600
 def state_folder(env: Mapping[str, str]) -> Path:
     if chosen := env.get("PROMPT_GATE_STATE_DIR"):
         return Path(chosen)
-    cache = Path(env.get("XDG_CACHE_HOME", ""))
-    return (cache if cache.is_absolute() else Path.home() / ".cache") / "prompt-gate" / "unfinished"
+    return cache_folder(env) / "unfinished"
 
 
 class Journal:

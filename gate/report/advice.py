@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from gate.phrases import list_ids
 from gate.report import words
 from gate.suites.grading import NonAnswer
 from gate.suites.types import CaseClass
-from gate.suites.weakening import list_ids
 from gate.verdict.results import CaseResult, Cause, CheckResult, Status, SuiteResult, Verdict
 
 ACCEPT_LABEL = "prompt-gate:accept"

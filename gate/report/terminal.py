@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from tabulate import tabulate
 
+from gate.phrases import list_ids
 from gate.report import advice, words
 from gate.report.escape import one_line
-from gate.suites.weakening import list_ids
 from gate.verdict.forecast import Forecast
 from gate.verdict.measurements import (
     HistoryPoint,

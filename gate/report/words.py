@@ -97,8 +97,7 @@ def case_label(case: CaseResult) -> str:
 
 def active_suites(result: CheckResult) -> list[SuiteResult]:
     """The suites that have something to say, worst first."""
-    active = [suite for suite in result.suites if suite.verdict is not Verdict.SKIPPED]
-    return sorted(active, key=lambda suite: -list(Verdict).index(suite.verdict))
+    return [suite for suite in result.worst_first if suite.verdict is not Verdict.SKIPPED]
 
 
 def refresh_headline(result: RefreshResult) -> str:

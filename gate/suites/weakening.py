@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from gate.phrases import list_ids
 from gate.suites.grading import Grading, Reading
 from gate.suites.types import Case, Floors, Suite, Tolerance
 
@@ -22,10 +23,6 @@ def weakenings(
         everywhere = len(ids) == len(base.cases) > 2
         found.append(f"{change}: {'every case' if everywhere else list_ids(ids)}.")
     return found
-
-
-def list_ids(ids: Sequence[str], most: int = 8) -> str:
-    return ", ".join(ids[:most]) + (f" and {len(ids) - most} more" if len(ids) > most else "")
 
 
 def _suite_weakenings(base: Suite, head: Suite) -> Iterator[str]:

@@ -60,6 +60,11 @@ class Arms:
         head, base = await together([self.fresh.take(count), self.base(case, Stage.CONFIRM, count)])
         return head, base
 
+    @property
+    def head_taken(self) -> list[Sample]:
+        """Head's samples from both stages."""
+        return [*self.screen.taken, *self.fresh.taken]
+
     def base_taken(self, stage: Stage) -> Sequence[Sample]:
         case = self._subject.control or self._subject.before
         return self._source.stream(self._subject, case, stage).taken if case else ()

@@ -38,7 +38,7 @@ async def find_aside(trial: Trial) -> Aside:
     before = Tally.of(control) if control and trial.compares else trial.stored
     if before is None:
         return Aside()
-    now = Tally.of([*trial.arms.screen.taken, *trial.arms.fresh.taken])
+    now = Tally.of(trial.arms.head_taken)
     earlier, later = rates(before, now)
     tolerance = trial.subject.tolerance.case
     if now.right is None:
@@ -76,7 +76,7 @@ async def _drift(trial: Trial) -> Aside | None:
     if not (samples := arms.base_taken(stage)):
         return None
     tolerance = trial.subject.tolerance.case
-    head = Tally.of([*arms.screen.taken, *arms.fresh.taken])
+    head = Tally.of(arms.head_taken)
     before, now = rates(record.tally, Tally.of(samples))
     if min(apart(before, now), apart(*rates(record.tally, head))) <= tolerance + EPSILON:
         return None

@@ -51,7 +51,7 @@ def _case(plan: CasePlan, evidence: Evidence) -> CaseResult:
             result = replace(guarded, id=case.id, notes=(*guarded.notes, note))
         elif not plan.subject:
             result = replace(guarded, status=result.status)
-    return replace(result, is_new=plan.base is None and plan.record is None)
+    return result
 
 
 def _bare(case: Case, status: Status) -> CaseResult:
@@ -92,7 +92,7 @@ def _head_samples(trial: Trial) -> Sequence[Sample]:
     arms, failure = trial.arms, trial.failure
     if trial.outcomes and arms.fresh.taken and not (failure and failure.cause is Cause.NEVER):
         return arms.fresh.taken
-    return [*arms.screen.taken, *arms.fresh.taken]
+    return arms.head_taken
 
 
 def _control(trial: Trial) -> Tally | None:

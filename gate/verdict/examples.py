@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from gate.exchange import Sample
-from gate.suites.weakening import list_ids
+from gate.phrases import list_ids
 from gate.verdict.results import Example
 
 _MOST = 3

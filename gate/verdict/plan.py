@@ -151,9 +151,14 @@ def _guard(plan: CasePlan, head: Suite, old: Case, subject: Subject | None) -> S
     )
 
 
+def case_scope(suite: str, case: str) -> str:
+    """Recordings store it, so `run` and `check` must agree on it."""
+    return f"{suite}/{case}"
+
+
 def _scope(head: Suite, plan: CasePlan) -> str:
     case = plan.head or plan.base
-    return f"{head.name}/{case.id if case else ''}{'' if plan.head else '/removed'}"
+    return case_scope(head.name, case.id if case else "") + ("" if plan.head else "/removed")
 
 
 def _request(suite: Suite, case: Case, native: Case | None) -> Request | None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from gate.phrases import list_ids
 from gate.suites.types import CaseClass
-from gate.suites.weakening import list_ids
 from gate.verdict.decide import Evidence
 from gate.verdict.examples import cache_warnings
 from gate.verdict.mean import MeanDrop

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from gate.exchange import Sample
+from gate.phrases import list_ids
 from gate.suites.types import Case, CaseClass, Suite
-from gate.suites.weakening import list_ids
 from gate.verdict.baseline import Anchor, Baseline, Record
 from gate.verdict.mean import MeanDrop
 from gate.verdict.movement import Rate, change, fell, rates

@@ -93,8 +93,6 @@ class CaseResult:
     notes: tuple[str, ...] = ()
     """Sentences on this case: the floor it missed, the error that stopped it."""
     known_failure: str | None = None
-    is_new: bool = False
-    """The base commit has no such case, whatever its status."""
 
 
 @dataclass(frozen=True)
@@ -118,8 +116,6 @@ class SuiteResult:
     """Worth reading now: losses piling up, a changed model, cached replies."""
     notices: tuple[str, ...] = ()
     """How the comparison was made: a stale baseline, a floating alias."""
-    changed: bool = True
-    """False where base and head have the same requests and grading."""
     is_new: bool = False
     is_removed: bool = False
     provider: str = ""
@@ -191,6 +187,10 @@ class CheckResult:
     def verdict(self) -> Verdict:
         own = Verdict.ERROR if self.errors else Verdict.SKIPPED
         return Verdict.worst([own, *(suite.verdict for suite in self.suites)])
+
+    @property
+    def worst_first(self) -> list[SuiteResult]:
+        return sorted(self.suites, key=lambda suite: -list(Verdict).index(suite.verdict))
 
     def exit_code(self, fail_on: str = "regression", on_outage: str = "fail") -> int:
         verdicts = {self.verdict, *(suite.verdict for suite in self.suites)}

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from gate.exchange import Sample
+from gate.phrases import list_ids
 from gate.suites.classes import ROBUSTNESS_RUNS
 from gate.suites.types import Case, CaseClass
-from gate.suites.weakening import list_ids
 from gate.verdict.examples import pick_examples
 from gate.verdict.floors import cases_allowed_short, forbidden, is_short, too_few_pass
 from gate.verdict.measurements import Measurement, SuiteRun

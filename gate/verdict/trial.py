@@ -88,7 +88,7 @@ class Trial:
                 return Failure(
                     Cause.ACCURACY if isinstance(claim, AccuracyDrop) else Cause.STABILITY
                 )
-        if text := forbidden(self.case, [*self.arms.screen.taken, *self.arms.fresh.taken]):
+        if text := forbidden(self.case, self.arms.head_taken):
             return Failure(Cause.NEVER, text)
         if self.failed is Outcome.REAL:
             again = ", and failed again" if self.case.kind.deterministic else ""

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from gate.errors import GateError, InputError, Rejected
 from gate.exchange import digest
+from gate.files import cache_folder
 
 T = TypeVar("T")
 
@@ -82,8 +83,7 @@ class Store:
             ) from None
 
     def _cache(self) -> Path:
-        chosen = Path(self._environ.get("XDG_CACHE_HOME", ""))
-        return (chosen if chosen.is_absolute() else Path.home() / ".cache") / "prompt-gate/models"
+        return cache_folder(self._environ) / "models"
 
     def _own_copy(self, name: str, recipe: Recipe) -> Path | None:
         root = self._environ.get("LOCAL_MODEL_DIR")

@@ -47,8 +47,7 @@ class _Section:
 
 def check_page(result: CheckResult) -> str:
     title, mood = _VERDICTS[result.verdict]
-    suites = sorted(result.suites, key=lambda suite: -list(Verdict).index(suite.verdict))
-    sections = [_section(suite) for suite in suites]
+    sections = [_section(suite) for suite in result.worst_first]
     return render(
         "check.html", title=title, mood=mood, result=result, sections=sections, moods=_MOODS
     )
