@@ -20,6 +20,29 @@ Api = Literal["chat", "responses", "messages"]
 """Chat Completions, OpenAI's Responses, or Anthropic's Messages."""
 
 
+@dataclass(frozen=True)
+class Target:
+    """What a suite runs, and all that differs by that outside the making of calls."""
+
+    name: str
+    edited: str
+    """What a change to it edits."""
+    flags: tuple[str, ...] = ()
+    """What a command needs in order to run it."""
+    chooses_model: bool = False
+    """Its provider, model and temperature are its own, and not the suite's."""
+
+
+class HasTarget:
+    provider: str
+
+    @property
+    def target(self) -> Target:
+        """Baselines and saved verdicts hold it as the provider's name."""
+        app = Target("application", "code", ("--run-apps",), chooses_model=True)
+        return app if self.provider == APP else Target("prompt", "prompt")
+
+
 def digest(*parts: object) -> str:
     """A short hash of JSON values that ignores the order of keys. Baselines store these."""
     text = json.dumps(parts, sort_keys=True, separators=(",", ":"))

@@ -33,7 +33,7 @@ async def cost_change(
         for case in plan.cases
         if (comparison := case.current) and comparison.control and not comparison.head.rule.replayed
     ]
-    if not (pairs and plan.base) or plan.base.app or plan.head.app:
+    if not (pairs and plan.base) or any(s.target.chooses_model for s in (plan.base, plan.head)):
         return None
     if Edit.MODEL not in result.edits and not _length_changed(pairs):
         return None

@@ -12,7 +12,7 @@ from gate.flows.sampling.replies import LiveReplies, RecordedReplies
 from gate.flows.sampling.samples import GradedSamples, WholeRecording
 from gate.flows.selection import CaseFilter, Selection, partial_notice
 from gate.grading.advice import grading_warnings
-from gate.messages import APP, Sample
+from gate.messages import Sample
 from gate.suites.types import Case, Suite
 from gate.verdict.examples import cache_warnings
 from gate.verdict.plan import sample_group
@@ -68,7 +68,7 @@ async def run(tree: Tree, source: LiveReplies, options: RunOptions) -> RunResult
 
 
 def _overridden(suite: Suite, options: RunOptions) -> Suite:
-    if suite.provider == APP and (options.provider or options.model or options.temperatures):
+    if suite.target.chooses_model and (options.provider or options.model or options.temperatures):
         raise InputError(
             "runs an application, which chooses its own provider, model and temperature. "
             "Leave those flags out, or choose other suites with --suite.",

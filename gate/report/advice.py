@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from gate.messages import APP
 from gate.report import overall, phrases
 from gate.report.sentences import say, say_all
 from gate.suites.grading_rules import NonAnswer
@@ -105,7 +104,7 @@ def _rates(case: CaseResult) -> Iterator[str]:
 def _edits(suite: SuiteResult) -> list[Edit]:
     """What to look at. A loss under an edit to the requests is not the fault of the cases."""
     sent: list[Edit] = [edit for edit in suite.edits if edit not in (Edit.CASES, Edit.GRADING)]
-    return sent or list(suite.edits) or [Edit.CODE if suite.provider == APP else Edit.PROMPT]
+    return sent or list(suite.edits) or [Edit(suite.target.edited)]
 
 
 def next_step(result: CheckResult, *, pull_request: bool) -> str | None:

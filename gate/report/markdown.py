@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gate.messages import APP
 from gate.report import advice, overall, phrases
 from gate.report.blame import blame_markdown, patch_markdown
 from gate.report.call_cost import check_spend, cost_change
@@ -147,14 +146,14 @@ def _folded(suite: SuiteResult, prefix: str, detail: _Detail) -> Iterator[str]:
     with_replies = [case for case in moved if case.examples][: detail.examples]
     yield _details(f"{prefix}Example replies", "\n\n".join(map(_examples, with_replies)))
     if detail.diff and suite.prompt_diff:
-        subject = "Code" if suite.provider == APP else "Prompt"
+        subject = suite.target.edited.capitalize()
         cut = "\n…" if len(suite.prompt_diff) > detail.diff else ""
         yield _details(
             f"{prefix}{subject} diff", fenced(suite.prompt_diff[: detail.diff] + cut, "diff")
         )
     if detail.examples:
         settings = [
-            f"It runs {phrases.setting(suite.model, suite.provider, suite.temperature)}.",
+            f"It runs {phrases.setting(suite)}.",
             overall.tolerances(suite),
             "Accuracy is how often a case is right; stability, how often its replies agree.",
             *filter(None, [overall.sensitivity(suite)]),

@@ -2,13 +2,12 @@
 
 from collections import Counter
 
-from gate.messages import APP
 from gate.report.sentences import slice_name
 from gate.suites.types import BlockOn
 from gate.text import count, shorten
 from gate.verdict.facts import GroupFell
 from gate.verdict.results import CaseResult, Cause, CheckResult, Spend, Status, SuiteResult, Verdict
-from gate.verdict.run_results import RefreshResult
+from gate.verdict.run_results import RefreshResult, SuiteRun
 from gate.verdict.stats.evidence import wilson_interval
 from gate.verdict.tally import Tally
 
@@ -66,10 +65,10 @@ def temperature(value: float | None) -> str:
     return "default" if value is None else f"{value:g}"
 
 
-def setting(model: str, provider: str, degrees: float | None) -> str:
-    if provider == APP:
-        return f"the application {model}"
-    return f"{model} on {provider}, temperature {temperature(degrees)}"
+def setting(suite: SuiteResult | SuiteRun) -> str:
+    if suite.target.chooses_model:
+        return f"the {suite.target.name} {suite.model}"
+    return f"{suite.model} on {suite.provider}, temperature {temperature(suite.temperature)}"
 
 
 def answers(tally: Tally, most: int = 3) -> str:

@@ -2,7 +2,6 @@
 
 import shlex
 
-from gate.messages import APP
 from gate.verdict.blame.cases import blocking_cases
 from gate.verdict.results import SuiteResult
 
@@ -15,8 +14,7 @@ def rerun_command(suite: SuiteResult) -> str | None:
     if not ids or suite.accepted or not _is_showable(suite.name):
         return None
     flags = [_flag("--suite", suite.name), *(_flag("--case", name) for name in ids)]
-    apps = ["--run-apps"] if suite.provider == APP else []
-    return " ".join(["prompt-gate check", *apps, *flags])
+    return " ".join(["prompt-gate check", *suite.target.flags, *flags])
 
 
 def _is_showable(name: str) -> bool:

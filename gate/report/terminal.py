@@ -108,7 +108,7 @@ def run_text(result: RunResult) -> str:
 
 
 def _run(run: SuiteRun) -> str:
-    title = f"{run.name}: {phrases.setting(run.model, run.provider, run.temperature)}"
+    title = f"{run.name}: {phrases.setting(run)}"
     header = ["Case", "Expected", "Accuracy (95% interval)", "Stability", "Distinct", "Answers", ""]
     errors: dict[str, list[str]] = {}
     lines = []

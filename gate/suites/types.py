@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from gate.messages import Api, App, Image, Request, digest
+from gate.messages import Api, App, HasTarget, Image, Request, digest
 from gate.suites.class_rules import CaseClass as CaseClass
 from gate.suites.class_rules import ClassRule
 from gate.suites.grading_rules import Grading
@@ -104,7 +104,7 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Suite:
+class Suite(HasTarget):
     name: str
     path: str
     provider: str

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from gate.messages import Image
+from gate.messages import HasTarget, Image
 from gate.suites.types import BlockOn, CaseClass, Tolerance
 from gate.verdict.blame_result import Blame
 from gate.verdict.call_cost import CostChange
@@ -152,7 +152,7 @@ class SliceResult:
 
 
 @dataclass(frozen=True)
-class SuiteResult:
+class SuiteResult(HasTarget):
     name: str
     path: str
     cases: tuple[CaseResult, ...] = ()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from gate.messages import Image
+from gate.messages import HasTarget, Image
 from gate.suites.types import CaseClass
 from gate.verdict.facts import Remark
 from gate.verdict.results import Example, Spend
@@ -31,7 +31,7 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class SuiteRun:
+class SuiteRun(HasTarget):
     """One suite at one temperature."""
 
     name: str

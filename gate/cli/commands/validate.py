@@ -16,7 +16,7 @@ from gate.flows.prepare.suite_pairs import Trees
 from gate.flows.prepare.suites import PreparedCheck, prepare_check
 from gate.flows.sampling.recordings import suite_recording
 from gate.flows.workspace import Workspace, open_workspace
-from gate.messages import APP, Request
+from gate.messages import Request
 from gate.providers.calls.pool import can_batch
 from gate.providers.endpoints import LOCAL, batch_limit, find_endpoint
 from gate.report.terminal import forecast_text
@@ -62,16 +62,17 @@ def _notes(found: PreparedCheck) -> Iterator[str]:
             *head.warnings,
         ):
             yield f"{static_result.name}: {text}"
-        if head.provider == APP and suite.plan.comparisons:
-            yield f"{static_result.name}: It runs your application, so `check` needs --run-apps."
+        if not suite.plan.comparisons:
+            continue
+        for flag in head.target.flags:
+            yield f"{static_result.name}: It runs your {head.target.name}, so `check` needs {flag}."
+        own = set() if head.target.chooses_model else {head.provider}
         helpers = {
             name
             for comparison in suite.plan.comparisons
             for name in comparison.head.grading.grader_providers
         }
-        for provider in (
-            sorted({head.provider, *helpers} - {LOCAL, APP}) if suite.plan.comparisons else ()
-        ):
+        for provider in sorted((own | helpers) - {LOCAL}):
             try:
                 find_endpoint(provider, os.environ)
             except NoAccess as error:
