@@ -1,6 +1,8 @@
-"""Fitting counts, long lists and long text into a sentence."""
+"""Fitting counts, shares, long lists and long text into a sentence."""
 
 from collections.abc import Sequence
+
+NO_VALUE = "–"
 
 
 def list_ids(ids: Sequence[str], most: int = 8) -> str:
@@ -9,6 +11,14 @@ def list_ids(ids: Sequence[str], most: int = 8) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def percent(share: float | None) -> str:
+    """A whole percentage that reads 0% or 100% only when it is exactly that."""
+    if share is None:
+        return NO_VALUE
+    rounded = int(share * 100 + 0.5)
+    return f"{min(max(rounded, 1), 99) if 0 < share < 1 else rounded}%"
 
 
 def shorten(text: str, limit: int) -> str:

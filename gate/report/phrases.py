@@ -4,8 +4,10 @@ from collections import Counter
 
 from gate.report.sentences import slice_name
 from gate.suites.types import BlockOn
+from gate.text import NO_VALUE as NO_VALUE
 from gate.text import count, shorten
-from gate.verdict.facts import GroupFell
+from gate.text import percent as percent
+from gate.verdict.facts import Slice
 from gate.verdict.results import CaseResult, Cause, CheckResult, Spend, Status, SuiteResult, Verdict
 from gate.verdict.run_results import RefreshResult, SuiteRun
 from gate.verdict.stats.evidence import wilson_interval
@@ -18,7 +20,6 @@ ICONS = {
     Verdict.ERROR: "⚠️",
     Verdict.SKIPPED: "➖",
 }
-NO_VALUE = "–"
 NOTHING_CHANGED = "No suite changed, so there was nothing to measure"
 
 _CAUSES = {
@@ -41,12 +42,10 @@ _STATUSES = {
 }
 
 
-def percent(share: float | None) -> str:
-    """A whole percentage that reads 0% or 100% only when it is exactly that."""
-    if share is None:
-        return NO_VALUE
-    rounded = int(share * 100 + 0.5)
-    return f"{min(max(rounded, 1), 99) if 0 < share < 1 else rounded}%"
+class SaidOfSlice(str):
+    """A finding's sentence, as a comment saved it. Like the fact, it knows what was measured."""
+
+    measured: Slice | None = None
 
 
 def rate(hits: int | None, samples: int) -> str:
@@ -171,8 +170,8 @@ def _loss(suite: SuiteResult, counts: Counter[Status], total: str) -> str:
         )
     finding = next(finding for finding in suite.findings if finding.status.blocks)
     text = _SUITE_LOSSES[finding.cause]
-    if finding.cause is Cause.SLICE and isinstance(finding.remark, GroupFell):
-        text = f"accuracy fell on {slice_name(finding.remark.measured)}"
+    if finding.cause is Cause.SLICE and (measured := getattr(finding.remark, "measured", None)):
+        text = f"accuracy fell on {slice_name(measured)}"
     return (
         f"{text}, and an edit to the suite hides it" if finding.status is Status.WEAKENED else text
     )

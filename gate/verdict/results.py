@@ -152,7 +152,9 @@ class SliceResult:
 
 
 @dataclass(frozen=True)
-class SuiteResult(HasTarget):
+class MeasuredSuite:
+    """The part of a result that takes calls. A comment saves it, so that it can be reused."""
+
     name: str
     path: str
     cases: tuple[CaseResult, ...] = ()
@@ -160,12 +162,27 @@ class SuiteResult(HasTarget):
     overall: Overall | None = None
     slices: tuple[SliceResult, ...] = ()
     """Worst first."""
-    weakenings: tuple[str, ...] = ()
-    """What the change does to make the suite easier to pass."""
     warnings: tuple[Remark, ...] = ()
     """Worth reading now: losses piling up, a changed model, cached replies."""
     notices: tuple[Remark, ...] = ()
     """How the comparison was made: a stale baseline, a floating alias."""
+    detectable_drop: float | None = None
+    """The smallest drop that this run would catch about nine times in ten: in one case under
+    any_case, and in the whole suite under net_loss."""
+    blame: Blame | None = None
+    """The part of the edit that causes the loss. None where there was no search."""
+    usage: CostChange | None = None
+    """Only where the model or the prompt's length changed."""
+    omitted: Mapping[Status, int] = field(default_factory=dict)
+    """Measured cases that a stored copy of this result left out, by status."""
+
+
+@dataclass(frozen=True)
+class SuiteResult(MeasuredSuite, HasTarget):
+    """With what the two commits' files alone say."""
+
+    weakenings: tuple[str, ...] = ()
+    """What the change does to make the suite easier to pass."""
     is_new: bool = False
     is_removed: bool = False
     provider: str = ""
@@ -173,14 +190,7 @@ class SuiteResult(HasTarget):
     temperature: float | None = None
     block_on: BlockOn = BlockOn.ANY_CASE
     tolerance: Tolerance = field(default_factory=Tolerance)
-    detectable_drop: float | None = None
-    """The smallest drop that this run would catch about nine times in ten: in one case under
-    any_case, and in the whole suite under net_loss."""
-    blame: Blame | None = None
-    """The part of the edit that causes the loss. None where there was no search."""
     edits: tuple[Edit, ...] = ()
-    usage: CostChange | None = None
-    """Only where the model or the prompt's length changed."""
     prompt_path: str = ""
     prompt_diff: str = ""
     head_key: str = ""
@@ -190,8 +200,6 @@ class SuiteResult(HasTarget):
     accepted: bool = False
     acceptance_lapsed: bool = False
     reused: bool = False
-    omitted: Mapping[Status, int] = field(default_factory=dict)
-    """Measured cases that a stored copy of this result left out, by status."""
 
     @property
     def statuses(self) -> set[Status]:

@@ -7,7 +7,7 @@ from gate.verdict.facts import Fact
 from gate.verdict.overall import BeforeAndAfter, overall, overall_without_a_base, slice_results
 from gate.verdict.plan import CasePlan, SuitePlan
 from gate.verdict.policy import CaseEvidence, SuiteEvidence
-from gate.verdict.results import CaseResult, Status, SuiteResult
+from gate.verdict.results import CaseResult, MeasuredSuite, Status
 from gate.verdict.slices import tags_of
 from gate.verdict.stats.settings import EPSILON, FLIP
 from gate.verdict.tally import Tally
@@ -16,11 +16,11 @@ _WORTH_SHOWING = (Status.WEAKENED, Status.ERROR, Status.INCONCLUSIVE)
 """When the base's version of an edited case is shown in place of head's."""
 
 
-def build_suite_result(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteResult:
+def build_suite_result(plan: SuitePlan, evidence: SuiteEvidence) -> MeasuredSuite:
     cases = tuple(_case(case, evidence) for case in plan.cases)
     rows = _before_and_after(plan, evidence)
     alone = [(c.head, r.head) for c, r in zip(plan.cases, cases, strict=True) if c.head and r.head]
-    return SuiteResult(
+    return MeasuredSuite(
         name=plan.name,
         path=plan.head.path,
         cases=cases,

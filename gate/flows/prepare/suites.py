@@ -3,7 +3,7 @@
 import contextlib
 import difflib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 
 from gate.errors import InputError
 from gate.file_tree import is_edited
@@ -22,7 +22,7 @@ from gate.verdict.baseline.file import Baseline, baseline_path, parse_baseline
 from gate.verdict.baseline.update import lowered_cases
 from gate.verdict.edits import edits
 from gate.verdict.plan import SuitePlan, cases_that_cannot_run, plan_suite
-from gate.verdict.results import Cause, Status, SuiteFinding, SuiteResult
+from gate.verdict.results import Cause, MeasuredSuite, Status, SuiteFinding, SuiteResult
 from gate.verdict.slices import tags_of
 from gate.verdict.stats.settings import METHOD_VERSION
 
@@ -35,19 +35,16 @@ class PreparedSuite:
     static_result: SuiteResult
     """The parts of the result that take no measuring."""
 
-    def complete(self, measured: SuiteResult) -> SuiteResult:
+    def complete(self, measured: MeasuredSuite) -> SuiteResult:
+        static = self.static_result
+        values = {field.name: getattr(measured, field.name) for field in fields(MeasuredSuite)}
         return replace(
-            self.static_result,
-            cases=measured.cases,
-            findings=(*self.static_result.findings, *measured.findings),
-            overall=measured.overall,
-            slices=measured.slices,
-            warnings=tuple(dict.fromkeys((*self.static_result.warnings, *measured.warnings))),
-            notices=tuple(dict.fromkeys((*self.static_result.notices, *measured.notices))),
-            detectable_drop=measured.detectable_drop,
-            omitted=measured.omitted,
-            blame=measured.blame,
-            usage=measured.usage,
+            replace(static, **values),
+            name=static.name,  # A verdict is reused after a rename too.
+            path=static.path,
+            findings=(*static.findings, *measured.findings),
+            warnings=tuple(dict.fromkeys((*static.warnings, *measured.warnings))),
+            notices=tuple(dict.fromkeys((*static.notices, *measured.notices))),
         )
 
 

@@ -1,14 +1,16 @@
 """The stored form of a comment's saved state.
 
 The field names and defaults here are the format. Released versions wrote them, and a field that
-equals its default is left out, so neither may change. The result types can change freely.
+equals its default is left out, so neither may change. A field is copied to and from the result's
+field of the same name; `_store` and `_restore` convert those that differ.
 """
 
-from dataclasses import asdict, astuple
-from typing import Self
+from dataclasses import astuple, is_dataclass
+from typing import Any, ClassVar, Self, cast
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
+from gate.report.phrases import SaidOfSlice
 from gate.report.sentences import say, say_all
 from gate.suites.types import CaseClass
 from gate.verdict.blame_result import Answer, Blame, Share
@@ -29,24 +31,44 @@ from gate.verdict.tally import Tally
 
 FORMAT = 1
 
+_Fields = dict[str, Any]
 
-class SavedTally(BaseModel):
+
+class _Saved(BaseModel):
+    result_type: ClassVar[type]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_result(cls, value: Any) -> Any:
+        return vars(value) | cls._store(value) if is_dataclass(value) else value
+
+    @staticmethod
+    def _store(result: Any) -> _Fields:
+        return {}
+
+    @staticmethod
+    def _restore(fields: _Fields) -> None:
+        pass
+
+
+def _restored(value: Any) -> Any:
+    if isinstance(value, _Saved):
+        fields = {name: _restored(item) for name, item in value}
+        value._restore(fields)
+        return value.result_type(**fields)
+    return tuple(map(_restored, value)) if isinstance(value, tuple) else value
+
+
+class SavedTally(_Saved):
+    result_type = Tally
     answers: dict[str, int]
     right: int | None
     failures: dict[str, int] = {}
     shapes: dict[str, int] = {}
 
-    @classmethod
-    def of(cls, tally: Tally) -> Self:
-        return cls(
-            answers=tally.answers, right=tally.right, failures=tally.failures, shapes=tally.shapes
-        )
 
-    def to_result(self) -> Tally:
-        return Tally(self.answers, self.right, self.failures, self.shapes)
-
-
-class SavedExample(BaseModel):
+class SavedExample(_Saved):
+    result_type = Example
     answer: str
     text: str
     right: bool | None
@@ -54,14 +76,27 @@ class SavedExample(BaseModel):
     detail: str = ""
 
 
-class SavedFinding(BaseModel):
+class SavedFinding(_Saved):
+    result_type = SuiteFinding
     status: Status
     cause: Cause
     text: str
     cases_needed: int | None = None
+    measured: tuple[SliceKind, str] | None = None
+
+    @staticmethod
+    def _store(result: SuiteFinding) -> _Fields:
+        return {"text": say(result.remark), "measured": getattr(result.remark, "measured", None)}
+
+    @staticmethod
+    def _restore(fields: _Fields) -> None:
+        fields["remark"] = said = SaidOfSlice(fields.pop("text"))
+        if measured := fields.pop("measured"):
+            said.measured = Slice(*measured)
 
 
-class SavedCase(BaseModel):
+class SavedCase(_Saved):
+    result_type = CaseResult
     id: str
     input: str
     expected: str
@@ -75,112 +110,71 @@ class SavedCase(BaseModel):
     examples: tuple[SavedExample, ...] = ()
     notes: tuple[str, ...] = ()
     known_failure: str | None = None
+    control_stood_in: bool = False
 
-    @classmethod
-    def of(cls, case: CaseResult) -> Self:
-        return cls(
-            id=case.id,
-            input=case.input,
-            expected=case.expected,
-            status=case.status,
-            kind=case.case_class,
-            acceptable=case.acceptable,
-            cause=case.cause,
-            base=case.base and SavedTally.of(case.base),
-            head=case.head and SavedTally.of(case.head),
-            control=case.control and SavedTally.of(case.control),
-            examples=[
-                SavedExample(
-                    answer=e.answer,
-                    text=e.text,
-                    right=e.right,
-                    failures=e.failures,
-                    detail=e.detail,
-                )
-                for e in case.examples
-            ],
-            notes=say_all(case.notes),
-            known_failure=case.known_failure,
-        )
+    @staticmethod
+    def _store(result: CaseResult) -> _Fields:
+        stood_in = result.control is not None and result.control is result.base
+        return {
+            "kind": result.case_class,
+            "notes": say_all(result.notes),
+            "control_stood_in": stood_in,
+        }
 
-    def to_result(self) -> CaseResult:
-        return CaseResult(
-            id=self.id,
-            input=self.input,
-            expected=self.expected,
-            status=self.status,
-            case_class=self.kind,
-            acceptable=self.acceptable,
-            cause=self.cause,
-            base=self.base.to_result() if self.base else None,
-            head=self.head.to_result() if self.head else None,
-            control=self.control.to_result() if self.control else None,
-            examples=tuple(
-                Example(e.answer, e.text, e.right, e.failures, e.detail) for e in self.examples
-            ),
-            notes=self.notes,
-            known_failure=self.known_failure,
-        )
+    @staticmethod
+    def _restore(fields: _Fields) -> None:
+        fields["case_class"] = fields.pop("kind")
+        if fields.pop("control_stood_in"):
+            fields["base"] = fields["control"]
 
 
-class SavedMovement(BaseModel):
+class SavedMovement(_Saved):
+    result_type = Movement
     cases: int
     before: float
     after: float
-    interval: tuple[float, float]
+    interval: tuple[float, float] | None
     fixed: int
     broken: int
 
-    @classmethod
-    def of(cls, m: Movement) -> Self:
-        counts = {"cases": m.cases, "fixed": m.fixed, "broken": m.broken}
-        return cls(before=m.before, after=m.after, interval=m.interval, **counts)
 
-    def to_result(self) -> Movement:
-        return Movement(self.cases, self.before, self.after, self.interval, self.fixed, self.broken)
-
-
-class SavedOverall(BaseModel):
+class SavedOverall(_Saved):
+    result_type = Overall
     cases: int
     accuracy: float | None
     change: SavedMovement | None
     stability: tuple[float | None, float | None]
 
-    @classmethod
-    def of(cls, whole: Overall) -> Self:
-        return cls(
-            cases=whole.cases,
-            accuracy=whole.accuracy,
-            change=whole.change and SavedMovement.of(whole.change),
-            stability=(whole.stability_before, whole.stability),
-        )
+    @staticmethod
+    def _store(result: Overall) -> _Fields:
+        return {"stability": (result.stability_before, result.stability)}
 
-    def to_result(self) -> Overall:
-        change = self.change.to_result() if self.change else None
-        return Overall(self.cases, self.accuracy, change, *self.stability)
+    @staticmethod
+    def _restore(fields: _Fields) -> None:
+        fields["stability_before"], fields["stability"] = fields["stability"]
 
 
-class SavedSlice(BaseModel):
-    """Only the slices that moved are saved."""
-
+class SavedSlice(_Saved):
+    result_type = SliceResult
     kind: SliceKind
     name: str
     change: SavedMovement
     now_answered: str | None = None
+    moved: bool = True
 
-    @classmethod
-    def of(cls, found: SliceResult) -> Self:
-        (kind, name), change = found.slice, SavedMovement.of(found.change)
-        return cls(kind=kind, name=name, change=change, now_answered=found.now_answered)
+    @staticmethod
+    def _store(result: SliceResult) -> _Fields:
+        return result.slice._asdict()
 
-    def to_result(self) -> SliceResult:
-        name = Slice(self.kind, self.name)
-        return SliceResult(name, self.change.to_result(), True, self.now_answered)
+    @staticmethod
+    def _restore(fields: _Fields) -> None:
+        fields["slice"] = Slice(fields.pop("kind"), fields.pop("name"))
 
 
-class SavedBlame(BaseModel):
+class SavedBlame(_Saved):
     """Without its lines and its patch, which are worked out again from the files."""
 
+    result_type = Blame
     answer: Answer
     culprits: tuple[tuple[str, ...], ...] = ()
     recovered: tuple[int, int, int]
@@ -189,23 +183,17 @@ class SavedBlame(BaseModel):
     samples: int
     problem: str = ""
 
-    @classmethod
-    def of(cls, blame: Blame) -> Self:
-        return cls(
-            answer=blame.answer,
-            culprits=blame.culprits,
-            recovered=astuple(blame.recovered),
-            fixes_kept=astuple(blame.fixes_kept),
-            samples=blame.samples,
-            problem=blame.problem,
-        )
+    @staticmethod
+    def _store(result: Blame) -> _Fields:
+        return {"recovered": astuple(result.recovered), "fixes_kept": astuple(result.fixes_kept)}
 
-    def to_result(self) -> Blame:
-        shares = Share(*self.recovered), Share(*self.fixes_kept)
-        return Blame(self.answer, *shares, self.samples, self.problem, self.culprits)
+    @staticmethod
+    def _restore(fields: _Fields) -> None:
+        fields |= {name: Share(*fields[name]) for name in ("recovered", "fixes_kept")}
 
 
-class SavedCallCost(BaseModel):
+class SavedCallCost(_Saved):
+    result_type = CallCost
     calls: int
     input_tokens: float | None
     output_tokens: float | None
@@ -215,18 +203,16 @@ class SavedCallCost(BaseModel):
     p95_latency: float
 
 
-class SavedCostChange(BaseModel):
+class SavedCostChange(_Saved):
+    result_type = CostChange
     before: SavedCallCost | None
     after: SavedCallCost
 
-    def to_result(self) -> CostChange:
-        before = CallCost(**dict(self.before)) if self.before else None
-        return CostChange(before, CallCost(**dict(self.after)))
 
+class SavedSuite(_Saved):
+    """The fields of `MeasuredSuite`. Notes, findings and warnings are finished sentences."""
 
-class SavedSuite(BaseModel):
-    """The measured parts of a result. Notes, findings and warnings are finished sentences."""
-
+    result_type = SuiteResult
     name: str
     path: str
     cases: tuple[SavedCase, ...] = ()
@@ -240,45 +226,16 @@ class SavedSuite(BaseModel):
     blame: SavedBlame | None = None
     usage: SavedCostChange | None = None
 
+    @staticmethod
+    def _store(result: SuiteResult) -> _Fields:
+        return {"warnings": say_all(result.warnings), "notices": say_all(result.notices)}
+
     @classmethod
     def of(cls, suite: SuiteResult) -> Self:
-        return cls(
-            name=suite.name,
-            path=suite.path,
-            cases=[SavedCase.of(case) for case in suite.cases],
-            findings=[
-                SavedFinding(
-                    status=f.status, cause=f.cause, text=say(f.remark), cases_needed=f.cases_needed
-                )
-                for f in suite.findings
-            ],
-            overall=suite.overall and SavedOverall.of(suite.overall),
-            slices=[SavedSlice.of(found) for found in suite.slices if found.moved],
-            warnings=say_all(suite.warnings),
-            notices=say_all(suite.notices),
-            detectable_drop=suite.detectable_drop,
-            omitted=suite.omitted,
-            blame=suite.blame and SavedBlame.of(suite.blame),
-            usage=suite.usage and asdict(suite.usage),
-        )
+        return cls.model_validate(suite)
 
     def to_result(self) -> SuiteResult:
-        return SuiteResult(
-            name=self.name,
-            path=self.path,
-            cases=tuple(case.to_result() for case in self.cases),
-            findings=tuple(
-                SuiteFinding(f.status, f.cause, f.text, f.cases_needed) for f in self.findings
-            ),
-            overall=self.overall.to_result() if self.overall else None,
-            slices=tuple(found.to_result() for found in self.slices),
-            warnings=self.warnings,
-            notices=self.notices,
-            detectable_drop=self.detectable_drop,
-            omitted=self.omitted,
-            blame=self.blame.to_result() if self.blame else None,
-            usage=self.usage.to_result() if self.usage else None,
-        )
+        return cast(SuiteResult, _restored(self))
 
 
 class SavedState(BaseModel):

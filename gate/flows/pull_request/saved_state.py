@@ -74,7 +74,8 @@ def _trim(result: SuiteResult, max_cases: int) -> SuiteResult:
     seen = set(map(id, notable))
     rest = [case for case in result.cases if case.head and id(case) not in seen]
     cases = [_trim_case(case, i < 3) for i, case in enumerate([*notable, *rest][:max_cases])]
-    trimmed = replace(result, cases=tuple(cases), slices=result.slices[:max_cases], omitted={})
+    slices = tuple(found for found in result.slices if found.moved)[:max_cases]
+    trimmed = replace(result, cases=tuple(cases), slices=slices, omitted={})
     if not max_cases:
         trimmed = replace(trimmed, warnings=(), notices=())
     omitted = status_counts(result) - status_counts(trimmed)
