@@ -1,17 +1,23 @@
-"""What release db7b9d3 wrote and offered must keep working. Never edit the fixtures."""
+"""What each release wrote and offered must keep working. Never edit the fixtures."""
 
 import pytest
 
-from tests.release.scenario import copy_into, simulate
+from tests.release.scenario import RELEASES, simulate
 from tests.support.runner_fixtures import github
 
 __all__ = ["github"]
 
 
+@pytest.fixture(params=RELEASES)
+def release(request):
+    """Each release in turn. Mark a test with `scenario.only` to choose one."""
+    return RELEASES[request.param]
+
+
 @pytest.fixture
-def released(project, model):
+def released(release, project, model):
     """A repository whose main has the suites, baselines and recordings of the release."""
     simulate(model)
-    copy_into(project, "project")
+    release.copy_into(project, "project")
     project.commit()
     return project

@@ -1,4 +1,4 @@
-"""The project that the fixtures describe, and ways to list the public names of a release."""
+"""The projects that the fixtures describe, and ways to list the public names of a release."""
 
 import json
 import os
@@ -6,24 +6,65 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.support.project import run_gate
+import pytest
+
+from tests.support.project import Project, run_gate
 from tests.support.runner import ACTION
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
-def read_json(name):
-    return json.loads((FIXTURES / name).read_bytes())
+@dataclass(frozen=True)
+class Release:
+    commit: str
+    losing: tuple[str, ...]
+    """The suites that its folder `change` harms."""
+    edited: str
+    """One of them, whose prompt is a Markdown file."""
+    flags: tuple[str, ...] = ()
+    inputs: dict = field(default_factory=dict)
+    """The action's."""
+
+    def __truediv__(self, name):
+        return FIXTURES / self.commit / name
+
+    def text(self, name):
+        return (self / name).read_text("utf-8")
+
+    def json(self, name):
+        return json.loads(self.text(name))
+
+    def copy_into(self, project, folder):
+        """The ending `.example` hides a file from this repository's own gate and tests."""
+        for path in (self / folder).rglob("*"):
+            if path.is_file():
+                name = path.relative_to(self / folder).as_posix().removesuffix(".example")
+                project.write(name, path.read_bytes())
+
+    def edit_harmlessly(self, project):
+        project.prompt(project.read(f"prompts/{self.edited}.md") + "Be brief.\n", self.edited)
 
 
-def copy_into(project, folder):
-    """The ending `.example` hides a file from this repository's own gate and tests."""
-    for path in (FIXTURES / folder).rglob("*"):
-        if path.is_file():
-            name = path.relative_to(FIXTURES / folder).as_posix().removesuffix(".example")
-            project.write(name, path.read_bytes())
+FIRST = Release("db7b9d3", ("dispute", "drafting"), "dispute")
+SECOND = Release(
+    "4541b94", ("support", "tickets"), "tickets", ("--run-apps",), {"run_apps": "true"}
+)
+RELEASES = {release.commit: release for release in (FIRST, SECOND)}
+LABEL = "prompt-gate:accept"
+
+
+def only(release):
+    return pytest.mark.parametrize("release", [release], ids=[release.commit])
+
+
+def compare_report(project):
+    report = project.root.parent / "compare.json"
+    done = project.gate("compare", "--suite", "tickets", "--model", "sim-2", "--json", report)
+    assert done.code == 0, done.text
+    return json.loads(report.read_bytes())
 
 
 def simulate(model):
@@ -102,7 +143,9 @@ def suite_keys(folder):
     return {name.removeprefix(".") for name in walk(schema, "")}
 
 
-def plugin_names(project, model):
+def plugin_names(folder, model):
+    project = Project(folder / "plugin")
+    FIRST.copy_into(project, "project")
     text = "".join(run_pytest(project, model, f) for f in ("--help", "--markers", "--fixtures"))
     pattern = r"--prompt-gate[\w-]+|\bprompt_gate_\w+|^gate_\w+|mark\.\w+(?=.*\(Prompt Gate\))"
     return set(re.findall(pattern, text, re.MULTILINE))

@@ -1,4 +1,4 @@
-"""A pull request comment that the release wrote, with its saved verdicts and acceptance."""
+"""A pull request comment that a release wrote, with its saved verdicts and acceptance."""
 
 import base64
 import json
@@ -7,13 +7,9 @@ import zlib
 import pytest
 
 from gate.flows.pull_request.saved_state import marker, read_marker
-from tests.release.scenario import FIXTURES, copy_into, read_json
+from tests.release.scenario import FIRST, LABEL, SECOND, only
 from tests.support.github_server import BOT
 from tests.support.runner import Runner
-
-BLOCKING = (FIXTURES / "comment-blocking.txt").read_text("utf-8")
-ACCEPTED = (FIXTURES / "comment-accepted.txt").read_text("utf-8")
-LABEL = "prompt-gate:accept"
 
 
 @pytest.fixture
@@ -21,10 +17,10 @@ def runner(released, github, tmp_path):
     return Runner(github, released, tmp_path / "runs")
 
 
-def open_pull(runner, comment, *labels):
-    copy_into(runner.project, "change")
+def open_pull(runner, release, comment, *labels):
+    release.copy_into(runner.project, "change")
     pull = runner.open_pull(labels=list(labels))
-    runner.github.add_comment(pull.number, BOT, comment)
+    runner.github.add_comment(pull.number, BOT, release.text(f"comment-{comment}.txt"))
     return pull
 
 
@@ -42,12 +38,13 @@ def only_old_fields(new, old):
 
 
 def suites_named(report, flag):
-    return [suite["name"] for suite in report["suites"] if suite[flag]]
+    return tuple(suite["name"] for suite in report["suites"] if suite[flag])
 
 
-@pytest.mark.parametrize("comment", [BLOCKING, ACCEPTED], ids=["blocking", "accepted"])
-def test_the_saved_state_is_read_whole(comment):
+@pytest.mark.parametrize("name", ["blocking", "accepted"])
+def test_the_saved_state_is_read_whole(release, name):
     """This holds even when a new method no longer reuses the old verdicts."""
+    comment = release.text(f"comment-{name}.txt")
     identity, state = read_marker(comment)
     verdicts = [saved.to_result().verdict for saved in state.verdicts.values()]
     assert verdicts == ["regression", "regression", "pass"]
@@ -55,30 +52,41 @@ def test_the_saved_state_is_read_whole(comment):
     assert only_old_fields(unpack(written), unpack(comment)) == unpack(comment)
 
 
-def test_a_verdict_of_the_old_method_is_measured_again(runner, model):
-    pull = open_pull(runner, BLOCKING)
-    step = runner.pull_request(pull).run()
-    assert (step.result, suites_named(step.report, "reused")) == ((1, "regression"), [])
+def test_the_saved_state_keeps_blame_and_slices():
+    _, state = read_marker(SECOND.text("comment-accepted.txt"))
+    saved = next(s for s in state.verdicts.values() if s.name == "tickets").to_result()
+    assert (saved.blame.answer, len(saved.blame.culprits)) == ("one", 1)
+    assert saved.blame.recovered.good == saved.blame.recovered.tried > 0
+    refund = next(found for found in saved.slices if found.slice.name == "refund")
+    assert (refund.change.before, refund.change.after, refund.now_answered) == (1, 0, "fraud")
+
+
+@only(FIRST)
+def test_a_verdict_of_the_old_method_is_measured_again(runner, release, model):
+    pull = open_pull(runner, release, "blocking")
+    step = runner.pull_request(pull).run(**release.inputs)
+    assert (step.result, suites_named(step.report, "reused")) == ((1, "regression"), ())
     model.calls.clear()
-    again = runner.pull_request(pull).run()
-    assert (suites_named(again.report, "reused"), model.calls) == (["dispute", "drafting"], [])
+    again = runner.pull_request(pull).run(**release.inputs)
+    assert (suites_named(again.report, "reused"), model.calls) == (release.losing, [])
     for new, old in zip(
-        again.report["suites"], read_json("check-reused.json")["suites"], strict=True
+        again.report["suites"], release.json("check-reused.json")["suites"], strict=True
     ):
         assert set(old) <= set(new)
 
 
 @pytest.mark.parametrize("remeasure", ["false", "true"])
-def test_the_acceptance_still_holds(runner, github, remeasure):
-    step = runner.pull_request(open_pull(runner, ACCEPTED, LABEL)).run(remeasure=remeasure)
+def test_the_acceptance_still_holds(runner, release, github, remeasure):
+    pull = open_pull(runner, release, "accepted", LABEL)
+    step = runner.pull_request(pull).run(remeasure=remeasure, **release.inputs)
     assert step.result == (0, "pass")
-    assert suites_named(step.report, "accepted") == ["dispute", "drafting"]
+    assert suites_named(step.report, "accepted") == release.losing
     assert "Accepted by maintainer" in github.comment
 
 
-def test_the_acceptance_covers_no_later_edit(runner):
-    pull = open_pull(runner, ACCEPTED, LABEL)
-    runner.update(pull, runner.project.read("prompts/dispute.md") + "Be brief.\n")
-    step = runner.pull_request(pull).run()
+def test_the_acceptance_covers_no_later_edit(runner, release):
+    pull = open_pull(runner, release, "accepted", LABEL)
+    release.edit_harmlessly(runner.project)
+    step = runner.pull_request(runner.update(pull)).run(**release.inputs)
     assert step.result == (1, "regression")
-    assert suites_named(step.report, "accepted") == ["drafting"]
+    assert set(suites_named(step.report, "accepted")) == set(release.losing) - {release.edited}
