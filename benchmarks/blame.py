@@ -20,8 +20,8 @@ from gate.verdict.blame.cases import MovedCase, clearest_first
 from gate.verdict.blame.halving import Part
 from gate.verdict.blame.search import find_cause
 from gate.verdict.blame.trials import Edits
-from gate.verdict.blame_result import Answer, Blame
-from gate.verdict.results import CaseResult, Status
+from gate.verdict.results.blame import Answer, Blame
+from gate.verdict.results.check import CaseResult, Status
 
 HIGH, LOW = 0.95, 0.3
 LEAST_RIGHT, MOST_WRONG, MOST_SAMPLES = 0.95, 0.02, 200

@@ -19,7 +19,7 @@ from benchmarks import faults
 from benchmarks.rivals import fixed_threshold, signaltest_sequential
 from benchmarks.scenarios import SCENARIOS, Scenario, fixed, one_drop
 from benchmarks.simulated import simulate
-from gate.verdict.results import Verdict
+from gate.verdict.results.check import Verdict
 
 MOST_INCONCLUSIVE = 0.03
 DROPS = [0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6]

@@ -17,7 +17,7 @@ from benchmarks.faulty_provider import WRONG, Situation, caches, check, rejects,
 from benchmarks.scenarios import with_case
 from benchmarks.simulated import REFERENCE
 from gate.suites.types import CaseClass
-from gate.verdict.results import Cause, CheckResult
+from gate.verdict.results.check import Cause, CheckResult
 
 TRIALS = 200
 COLUMNS = ["Situation", "True change", "Cases", "Target", "Measured", "Exit 3", "Calls per case"]

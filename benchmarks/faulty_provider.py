@@ -16,7 +16,7 @@ from gate.suites.grading_rules import AnswerRules, Grading
 from gate.suites.types import Case, CaseClass, Floors, Suite
 from gate.verdict.baseline.update import renew
 from gate.verdict.plan import plan_suite
-from gate.verdict.results import CheckResult
+from gate.verdict.results.check import CheckResult
 from gate.verdict.suite_result import build_suite_result
 
 RIGHT, WRONG = "alpha", "beta"

@@ -20,7 +20,7 @@ from benchmarks.noisy_edits import EDITS
 from benchmarks.rivals import mcnemar, statgate, three_points
 from benchmarks.traffic import Edit, decide
 from gate.suites.types import BlockOn
-from gate.verdict.results import Verdict
+from gate.verdict.results.check import Verdict
 
 TARGETS = {100: (0.03, 0.42, 0.93, 0.48), 300: (0.02, 0.89, 0.99, 0.95)}
 """By kind of edit: the most that may block for the first, and the least for the others."""

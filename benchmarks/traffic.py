@@ -13,7 +13,7 @@ from gate.verdict.baseline.update import renew
 from gate.verdict.check import run_comparisons
 from gate.verdict.estimate.simulator import Chances, SimulatedSource
 from gate.verdict.plan import Comparison, plan_suite
-from gate.verdict.results import SuiteResult
+from gate.verdict.results.check import SuiteResult
 from gate.verdict.suite_result import build_suite_result
 
 Answers = Mapping[str, float]

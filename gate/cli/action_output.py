@@ -14,8 +14,8 @@ from gate.report.escape import fenced, markdown, showable
 from gate.report.markdown import check_markdown, refresh_markdown
 from gate.report.sentences import say, say_all
 from gate.report.terminal import check_text, refresh_text
-from gate.verdict.results import CheckResult, Status, SuiteResult, Verdict
-from gate.verdict.run_results import RefreshResult
+from gate.verdict.results.check import CheckResult, Status, SuiteResult, Verdict
+from gate.verdict.results.run import RefreshResult
 
 REPORT_FOLDER = "prompt-gate-report"
 _MOST_PLACES = 4

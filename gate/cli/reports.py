@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from gate.cli.console import Console
-from gate.verdict.results import CheckResult
-from gate.verdict.run_results import RunResult
+from gate.verdict.results.check import CheckResult
+from gate.verdict.results.run import RunResult
 
 CHECK_FORMATS = ("json", "markdown", "html", "junit")
 RUN_FORMATS = ("json", "csv", "html", "junit")

@@ -14,7 +14,7 @@ from gate.messages import digest
 from gate.providers.calls.pool import Limits, Pool
 from gate.providers.saved.resume import ResumeLog, state_folder
 from gate.text import count
-from gate.verdict.results import CheckResult, Verdict
+from gate.verdict.results.check import CheckResult, Verdict
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from gate.flows.sampling.cost import total_spend
 from gate.flows.sampling.replies import LiveReplies
 from gate.verdict.plan import SuitePlan
 from gate.verdict.policy import SuiteEvidence
-from gate.verdict.results import Cause, CheckResult, Status, SuiteFinding, SuiteResult
+from gate.verdict.results.check import Cause, CheckResult, Status, SuiteFinding, SuiteResult
 from gate.verdict.suite_result import build_suite_result
 
 FindSavedVerdict = Callable[[str], SuiteResult | None]

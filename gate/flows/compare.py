@@ -13,10 +13,10 @@ from gate.suites.candidates import Candidate, load_candidate
 from gate.suites.changes.match import pair_cases
 from gate.suites.classes import NET_LOSS_FROM, NET_LOSS_RUNS, NET_LOSS_RUNS_AT_ZERO
 from gate.suites.types import BlockOn, Case, Suite
-from gate.verdict.call_cost import call_cost, usages
 from gate.verdict.compare.results import CompareResult, Entry, SuiteComparison
 from gate.verdict.compare.rounds import Contender, compare_all
 from gate.verdict.plan import request_from, sample_group
+from gate.verdict.results.call_cost import call_cost, usages
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from gate.concurrency import gather_all
 from gate.errors import GateError
 from gate.flows.sampling.replies import LiveReplies
 from gate.messages import CallUsage, Request
-from gate.verdict.call_cost import CostChange, call_cost, usages
-from gate.verdict.facts import Edit
 from gate.verdict.plan import SuitePlan
-from gate.verdict.results import Status, SuiteResult
+from gate.verdict.results.call_cost import CostChange, call_cost, usages
+from gate.verdict.results.check import Status, SuiteResult
+from gate.verdict.results.facts import Edit
 
 _INDEX = 8_000_000
 """The calls made here are numbered apart from the samples, and never enter a verdict."""

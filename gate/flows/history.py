@@ -7,7 +7,7 @@ from gate.flows.selection import Selection
 from gate.flows.workspace import Workspace
 from gate.suites.discover import find_suites, require_known
 from gate.verdict.baseline.file import baseline_path, parse_baseline
-from gate.verdict.run_results import HistoryPoint, mean_accuracy, mean_stability
+from gate.verdict.results.run import HistoryPoint, mean_accuracy, mean_stability
 
 
 def history(workspace: Workspace, selection: Selection) -> dict[str, list[HistoryPoint]]:

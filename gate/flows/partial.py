@@ -16,7 +16,7 @@ from gate.messages import digest
 from gate.providers.saved.resume import state_folder
 from gate.suites.types import BlockOn
 from gate.verdict.blame.cases import blocking_cases
-from gate.verdict.results import CheckResult, Status
+from gate.verdict.results.check import CheckResult, Status
 
 
 def narrow(prepared: PreparedCheck, only: CaseFilter) -> PreparedCheck:

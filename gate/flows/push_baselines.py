@@ -13,7 +13,7 @@ from gate.repo.commit_tree import CommitTree
 from gate.repo.origin import BranchMoved, BranchProtected, Origin
 from gate.repo.repository import GitFailed
 from gate.verdict.baseline.file import FOLDER, baseline_path
-from gate.verdict.run_results import RefreshResult
+from gate.verdict.results.run import RefreshResult
 
 ATTEMPTS = 6
 SUBJECT = "Refresh prompt baselines"

@@ -28,7 +28,7 @@ from gate.verdict.baseline.file import (
 from gate.verdict.baseline.update import baselined, is_stale, losses, renew
 from gate.verdict.examples import cache_warnings
 from gate.verdict.plan import match_records
-from gate.verdict.run_results import RefreshResult, SuiteRefresh
+from gate.verdict.results.run import RefreshResult, SuiteRefresh
 
 
 def _no_suite(name: str) -> bool:

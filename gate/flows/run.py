@@ -16,7 +16,7 @@ from gate.messages import Sample
 from gate.suites.types import Case, Suite
 from gate.verdict.examples import cache_warnings
 from gate.verdict.plan import sample_group
-from gate.verdict.run_results import RunResult, SuiteRun
+from gate.verdict.results.run import RunResult, SuiteRun
 from gate.verdict.run_rules import measurement, only_at_zero, rare_shape_warnings, suite_failures
 
 

@@ -6,8 +6,8 @@ from gate.report import overall, phrases
 from gate.report.sentences import say, say_all
 from gate.suites.grading_rules import NonAnswer
 from gate.text import list_ids
-from gate.verdict.facts import Edit
-from gate.verdict.results import CaseResult, Cause, CheckResult, Status, SuiteResult, Verdict
+from gate.verdict.results.check import CaseResult, Cause, CheckResult, Status, SuiteResult, Verdict
+from gate.verdict.results.facts import Edit
 
 ACCEPT_LABEL = "prompt-gate:accept"
 _FIXES = {

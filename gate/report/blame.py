@@ -5,7 +5,7 @@ from typing import Any
 
 from gate.report.escape import code, fenced, markdown, one_line
 from gate.text import count, shorten
-from gate.verdict.blame_result import Answer, Blame, Place, Share
+from gate.verdict.results.blame import Answer, Blame, Place, Share
 
 _MOST_PLACES = 6
 

@@ -3,8 +3,8 @@
 from gate.report import phrases
 from gate.report.phrases import NO_VALUE
 from gate.text import count
-from gate.verdict.call_cost import CallCost
-from gate.verdict.results import CheckResult, SuiteResult
+from gate.verdict.results.call_cost import CallCost
+from gate.verdict.results.check import CheckResult, SuiteResult
 
 
 def money(cost: CallCost | None) -> str:

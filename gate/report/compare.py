@@ -15,7 +15,7 @@ from gate.report.phrases import NO_VALUE, percent
 from gate.report.sentences import slice_name
 from gate.text import count, list_ids, shorten
 from gate.verdict.compare.results import CompareResult, Entry, Standing, SuiteComparison
-from gate.verdict.slices import ACCURACY, STABILITY
+from gate.verdict.groups.slices import ACCURACY, STABILITY
 
 STANDINGS = {
     Standing.CURRENT: "current",

@@ -10,8 +10,15 @@ from gate.report import phrases
 from gate.report.blame import blame_fields
 from gate.report.escape import cell
 from gate.report.sentences import say, say_all
-from gate.verdict.results import CaseResult, CheckResult, Overall, SliceResult, Spend, SuiteResult
-from gate.verdict.run_results import Measurement, RunResult, SuiteRun
+from gate.verdict.results.check import (
+    CaseResult,
+    CheckResult,
+    Overall,
+    SliceResult,
+    Spend,
+    SuiteResult,
+)
+from gate.verdict.results.run import Measurement, RunResult, SuiteRun
 from gate.verdict.stats.evidence import wilson_interval
 from gate.verdict.tally import Tally
 

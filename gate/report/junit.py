@@ -10,8 +10,8 @@ from gate.report import overall, phrases
 from gate.report.escape import showable
 from gate.report.sentences import say, say_all
 from gate.text import count, shorten
-from gate.verdict.results import CaseResult, CheckResult, Example, Status, SuiteResult
-from gate.verdict.run_results import Measurement, RunResult, SuiteRun
+from gate.verdict.results.check import CaseResult, CheckResult, Example, Status, SuiteResult
+from gate.verdict.results.run import Measurement, RunResult, SuiteRun
 from gate.verdict.tally import Tally
 
 _Outcome = Literal["passed", "failure", "error", "skipped"]

@@ -10,8 +10,8 @@ from gate.report.escape import code, fenced, html_text, markdown, sentence
 from gate.report.rerun import rerun_command
 from gate.report.sentences import say_all
 from gate.text import count, shorten
-from gate.verdict.results import CaseResult, Cause, CheckResult, Status, SuiteResult, Verdict
-from gate.verdict.run_results import RefreshResult, mean_accuracy, mean_stability
+from gate.verdict.results.check import CaseResult, Cause, CheckResult, Status, SuiteResult, Verdict
+from gate.verdict.results.run import RefreshResult, mean_accuracy, mean_stability
 from gate.verdict.tally import Tally
 
 COMMENT_BYTES = 65_536

@@ -4,7 +4,7 @@ from gate.report.phrases import percent
 from gate.report.sentences import as_code, slice_name
 from gate.suites.types import BlockOn
 from gate.text import count
-from gate.verdict.results import Cause, Movement, SliceResult, SuiteResult
+from gate.verdict.results.check import Cause, Movement, SliceResult, SuiteResult
 
 
 def summary(suite: SuiteResult) -> str | None:

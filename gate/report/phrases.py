@@ -7,9 +7,17 @@ from gate.suites.types import BlockOn
 from gate.text import NO_VALUE as NO_VALUE
 from gate.text import count, shorten
 from gate.text import percent as percent
-from gate.verdict.facts import Slice
-from gate.verdict.results import CaseResult, Cause, CheckResult, Spend, Status, SuiteResult, Verdict
-from gate.verdict.run_results import RefreshResult, SuiteRun
+from gate.verdict.results.check import (
+    CaseResult,
+    Cause,
+    CheckResult,
+    Spend,
+    Status,
+    SuiteResult,
+    Verdict,
+)
+from gate.verdict.results.facts import Slice
+from gate.verdict.results.run import RefreshResult, SuiteRun
 from gate.verdict.stats.evidence import wilson_interval
 from gate.verdict.tally import Tally
 

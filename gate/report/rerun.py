@@ -3,7 +3,7 @@
 import shlex
 
 from gate.verdict.blame.cases import blocking_cases
-from gate.verdict.results import SuiteResult
+from gate.verdict.results.check import SuiteResult
 
 _MOST_CASES = 8
 

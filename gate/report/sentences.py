@@ -5,8 +5,8 @@ from typing import assert_never
 
 from gate.suites.class_rules import ROBUSTNESS_RUNS
 from gate.text import count, list_ids, shorten
-from gate.verdict import facts
-from gate.verdict.facts import Change, Fact, Listing, Remark, Slice, SliceKind
+from gate.verdict.results import facts
+from gate.verdict.results.facts import Change, Fact, Listing, Remark, Slice, SliceKind
 
 _FACTS = {
     Fact.CASE_EDITED: "The case itself was edited, so there is no loss to judge.",

@@ -11,9 +11,9 @@ from gate.report.call_cost import check_spend, cost_change
 from gate.report.escape import one_line
 from gate.report.sentences import say, say_all
 from gate.text import count, list_ids, shorten
-from gate.verdict.facts import Remark
-from gate.verdict.results import CaseResult, CheckResult, SuiteResult, Verdict
-from gate.verdict.run_results import (
+from gate.verdict.results.check import CaseResult, CheckResult, SuiteResult, Verdict
+from gate.verdict.results.facts import Remark
+from gate.verdict.results.run import (
     HistoryPoint,
     Measurement,
     RefreshResult,

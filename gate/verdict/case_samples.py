@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from gate.errors import MeasureError
 from gate.messages import Sample
-from gate.verdict.facts import BaseDidNotRun, ModelChanged, Remark
 from gate.verdict.plan import Comparison
+from gate.verdict.results.facts import BaseDidNotRun, ModelChanged, Remark
 from gate.verdict.sampling import BaseCannotRun, HeadAndControl, SampleSource, Stage
 from gate.verdict.tally import Tally
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gate.suites.types import Case
 from gate.verdict.baseline.file import BaselineEntry
 from gate.verdict.plan import CasePlan, Comparison, SuitePlan
-from gate.verdict.results import Status
+from gate.verdict.results.check import Status
 
 
 @dataclass(frozen=True)

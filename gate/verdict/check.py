@@ -8,7 +8,7 @@ from gate.verdict.net_loss.policy import net_loss
 from gate.verdict.per_case.policy import any_case
 from gate.verdict.plan import Comparison, SuitePlan
 from gate.verdict.policy import CaseEvidence, Policy, SuiteEvidence
-from gate.verdict.results import Status
+from gate.verdict.results.check import Status
 from gate.verdict.sampling import SampleSource
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from gate.verdict.facts import Edit
 from gate.verdict.plan import Comparison, SuitePlan
+from gate.verdict.results.facts import Edit
 
 
 def edits(plan: SuitePlan) -> tuple[Edit, ...]:

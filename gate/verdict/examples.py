@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from gate.messages import Sample
-from gate.verdict.facts import Listing, Remark, listed
-from gate.verdict.results import Example
+from gate.verdict.results.check import Example
+from gate.verdict.results.facts import Listing, Remark, listed
 
 _MOST = 3
 _CHARS = 600

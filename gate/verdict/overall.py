@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from gate.suites.types import Case
-from gate.verdict.facts import Slice, SliceKind
-from gate.verdict.results import Movement, Overall, SliceResult
-from gate.verdict.slices import ACCURACY, STABILITY, doubt_level, group_by_slice, score
+from gate.verdict.groups.slices import ACCURACY, STABILITY, doubt_level, group_by_slice, score
+from gate.verdict.results.check import Movement, Overall, SliceResult
+from gate.verdict.results.facts import Slice, SliceKind
 from gate.verdict.stats.paired import change_interval, paired_p
 from gate.verdict.stats.settings import COLLAPSE, DOUBT_P, EPSILON, FLIP, SHOWN_MOVE
 from gate.verdict.tally import Tally

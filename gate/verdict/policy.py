@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from gate.verdict.budget import Budget
-from gate.verdict.facts import Remark
 from gate.verdict.plan import Comparison, SuitePlan
-from gate.verdict.results import Cause, Example, Status, SuiteFinding
+from gate.verdict.results.check import Cause, Example, Status, SuiteFinding
+from gate.verdict.results.facts import Remark
 from gate.verdict.sampling import SampleSource
 from gate.verdict.tally import Tally
 

@@ -7,10 +7,10 @@ from gate.suites.class_rules import ROBUSTNESS_RUNS
 from gate.suites.types import Case
 from gate.verdict.budget import for_run
 from gate.verdict.examples import pick_examples
-from gate.verdict.facts import ClassFailed, FloorMissed, Listing, Remark, TooFewPass, listed
 from gate.verdict.per_case.floors import cases_allowed_short, is_short
 from gate.verdict.per_case.forbidden import broken_rules
-from gate.verdict.run_results import Measurement, SuiteRun
+from gate.verdict.results.facts import ClassFailed, FloorMissed, Listing, Remark, TooFewPass, listed
+from gate.verdict.results.run import Measurement, SuiteRun
 from gate.verdict.stats.rates import dropped_significantly, rates
 from gate.verdict.stats.settings import HINT_P, RIGHT_AT_ZERO, WORSE_ABOVE_ZERO
 from gate.verdict.tally import Tally

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gate.verdict.facts import Change, Remark, SmallLosses
+from gate.verdict.results.facts import Change, Remark, SmallLosses
 from gate.verdict.stats.paired import paired_p
 from gate.verdict.stats.rates import Counts, MeanDrop, difference, dropped_significantly
 from gate.verdict.stats.settings import CHANGE_P, HINT_P, LUCK_P, SMALL_LOSSES_Z

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from gate.suites.types import Case
-from gate.verdict.facts import Fact
+from gate.verdict.groups.slices import tags_of
 from gate.verdict.overall import BeforeAndAfter, overall, overall_without_a_base, slice_results
 from gate.verdict.plan import CasePlan, SuitePlan
 from gate.verdict.policy import CaseEvidence, SuiteEvidence
-from gate.verdict.results import CaseResult, MeasuredSuite, Status
-from gate.verdict.slices import tags_of
+from gate.verdict.results.check import CaseResult, MeasuredSuite, Status
+from gate.verdict.results.facts import Fact
 from gate.verdict.stats.settings import EPSILON, FLIP
 from gate.verdict.tally import Tally
 

@@ -5,7 +5,7 @@ import pytest
 from gate.flows.pull_request.record import SavedState, SavedSuite
 from gate.flows.pull_request.saved_state import MOST_BYTES, PREFIX, marker, read_marker
 from gate.messages import digest
-from gate.verdict.results import CaseResult, Example, Status, SuiteResult, Verdict
+from gate.verdict.results.check import CaseResult, Example, Status, SuiteResult, Verdict
 from gate.verdict.tally import Tally
 
 

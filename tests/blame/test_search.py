@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.blame import COLUMNS, SCENARIOS, Scenario, SimulatedEdit, trial
 from gate.verdict.blame.search import find_cause
-from gate.verdict.blame_result import Answer, Share
+from gate.verdict.results.blame import Answer, Share
 from gate.verdict.stats import settings
 from tests.test_docs import page
 

@@ -3,8 +3,8 @@
 import pytest
 
 from gate.flows.pull_request.record import SavedSuite
-from gate.verdict.call_cost import CallCost, CostChange
-from gate.verdict.results import SuiteResult
+from gate.verdict.results.call_cost import CallCost, CostChange
+from gate.verdict.results.check import SuiteResult
 from tests.support.model_server import error
 from tests.support.model_server_forms import INPUT_TOKENS, OUTPUT_TOKENS
 from tests.support.project import BENIGN, CASES, HARMFUL, PROMPT

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from gate.report import escape
 from gate.report.markdown import check_markdown
-from gate.verdict.results import Example, Status
+from gate.verdict.results.check import Example, Status
 from tests.support.results import case, check, regressed, suite, tally
 
 PIECES = [

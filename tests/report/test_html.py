@@ -9,8 +9,15 @@ from hypothesis import strategies as st
 
 from gate.report.html import check_page, history_page, run_page
 from gate.suites.types import CaseClass
-from gate.verdict.results import Cause, CheckResult, Example, Status, SuiteFinding, SuiteResult
-from gate.verdict.run_results import HistoryPoint, Measurement, RunResult, SuiteRun
+from gate.verdict.results.check import (
+    Cause,
+    CheckResult,
+    Example,
+    Status,
+    SuiteFinding,
+    SuiteResult,
+)
+from gate.verdict.results.run import HistoryPoint, Measurement, RunResult, SuiteRun
 from gate.verdict.tally import Tally
 from tests.support.results import case, check, regressed, suite, tally
 

@@ -4,8 +4,8 @@ from importlib import import_module
 import pytest
 
 from gate.report.html import check_page, history_page, run_page
-from gate.verdict.results import Example, Status
-from gate.verdict.run_results import HistoryPoint, Measurement, RunResult, SuiteRun
+from gate.verdict.results.check import Example, Status
+from gate.verdict.results.run import HistoryPoint, Measurement, RunResult, SuiteRun
 from tests.support.results import case, check, regressed, suite, tally
 
 pytestmark = pytest.mark.browser

@@ -5,8 +5,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gate.report.junit import check_xml, run_xml
-from gate.verdict.results import Cause, Example, Status, SuiteFinding
-from gate.verdict.run_results import Measurement, RunResult, SuiteRun
+from gate.verdict.results.check import Cause, Example, Status, SuiteFinding
+from gate.verdict.results.run import Measurement, RunResult, SuiteRun
 from tests.support.results import case, check, regressed, suite, tally
 
 

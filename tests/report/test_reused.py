@@ -3,7 +3,7 @@
 from dataclasses import fields
 
 from gate.flows.pull_request.record import SavedSuite
-from gate.verdict.results import MeasuredSuite
+from gate.verdict.results.check import MeasuredSuite
 
 
 def test_every_measured_field_has_a_stored_form():

@@ -1,6 +1,6 @@
 """Builders of result values, for testing the reports."""
 
-from gate.verdict.results import CaseResult, Cause, CheckResult, Example, Status, SuiteResult
+from gate.verdict.results.check import CaseResult, Cause, CheckResult, Example, Status, SuiteResult
 from gate.verdict.tally import Tally, commonest_first
 
 

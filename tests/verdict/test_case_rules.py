@@ -6,7 +6,6 @@ from functools import partial
 import pytest
 
 from gate.suites.types import CaseClass, Floors, Tolerance
-from gate.verdict import facts
 from gate.verdict.budget import Budget, for_run
 from gate.verdict.per_case.confirm import (
     AccuracyDrop,
@@ -17,6 +16,7 @@ from gate.verdict.per_case.confirm import (
 )
 from gate.verdict.per_case.floors import confirm_floor
 from gate.verdict.plan import plan_suite
+from gate.verdict.results import facts
 from gate.verdict.sampling import HeadAndControl, Stage
 from gate.verdict.stats.evidence import fisher_p, paired_evidence, shortfall_evidence
 from tests.verdict.scripted import Script, Source, baseline, case, decide, suite

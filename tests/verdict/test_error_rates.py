@@ -8,7 +8,7 @@ import pytest
 from benchmarks.scenarios import DRIFTED, HALVES, SAME, one_drop
 from benchmarks.simulated import REFERENCE, Truth, simulate
 from gate.verdict.per_case import case_test
-from gate.verdict.results import Verdict
+from gate.verdict.results.check import Verdict
 from gate.verdict.stats import settings
 
 

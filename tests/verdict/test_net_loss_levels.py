@@ -8,7 +8,7 @@ import pytest
 from gate.suites.types import BlockOn
 from gate.verdict.check import run_comparisons
 from gate.verdict.plan import plan_suite
-from gate.verdict.results import Verdict
+from gate.verdict.results.check import Verdict
 from gate.verdict.suite_result import build_suite_result
 from tests.verdict.scripted import Script, Source, baseline, case, decide_plan, suite
 

@@ -9,7 +9,7 @@ from benchmarks.net_loss import measure
 from benchmarks.noisy_edits import NoisyEdit, breaking, reshuffled
 from benchmarks.traffic import Edit, decide
 from gate.suites.types import BlockOn
-from gate.verdict.results import Verdict
+from gate.verdict.results.check import Verdict
 from gate.verdict.stats import settings
 
 RIGHT, WRONG, COIN = {"A": 1}, {"B": 1}, {"A": 0.5, "B": 0.5}

@@ -5,12 +5,12 @@ import asyncio
 import pytest
 
 from gate.suites.types import CasesPassing, Floors, Tolerance
-from gate.verdict import facts
 from gate.verdict.budget import Alpha
 from gate.verdict.per_case.case_test import CaseTest
 from gate.verdict.per_case.suite_mean import check_mean
 from gate.verdict.plan import plan_suite
-from gate.verdict.results import Status
+from gate.verdict.results import facts
+from gate.verdict.results.check import Status
 from gate.verdict.sampling import Stage
 from gate.verdict.stats.evidence import paired_evidence
 from tests.verdict.scripted import Script, Source, baseline, case, decide, decide_plan, suite

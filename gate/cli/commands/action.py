@@ -32,8 +32,8 @@ from gate.repo.origin import Origin, Token, open_origin
 from gate.report.advice import ACCEPT_LABEL
 from gate.report.escape import showable
 from gate.report.markdown import refresh_markdown
-from gate.verdict.results import CheckResult
-from gate.verdict.run_results import RefreshResult
+from gate.verdict.results.check import CheckResult
+from gate.verdict.results.run import RefreshResult
 
 _BOT = "github-actions[bot]", "41898282+github-actions[bot]@users.noreply.github.com"
 _MAX_ACCEPTED_MERGES = 5

@@ -20,7 +20,7 @@ from gate.flows.shards import Shard, absorb_shards, measure_shard
 from gate.flows.workspace import open_workspace
 from gate.report.terminal import check_text
 from gate.text import count
-from gate.verdict.results import CheckResult, Verdict
+from gate.verdict.results.check import CheckResult, Verdict
 
 
 def main(args: Namespace, console: Console) -> int:

@@ -23,7 +23,7 @@ from gate.flows.workspace import open_workspace
 from gate.providers.calls.pool import Limits
 from gate.report.markdown import check_markdown
 from gate.report.terminal import refresh_text
-from gate.verdict.results import CheckResult, Verdict
+from gate.verdict.results.check import CheckResult, Verdict
 
 _ASSETS = Path(authoring.__file__).parent
 _DETAILS_BLOCK = re.compile(r"<details><summary>(.*?)</summary>.*?\n</details>\n", re.DOTALL)

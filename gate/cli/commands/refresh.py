@@ -15,7 +15,7 @@ from gate.flows.workspace import Workspace, open_workspace
 from gate.report.terminal import refresh_text
 from gate.suites.discover import find_suites
 from gate.verdict.baseline.file import FOLDER, baseline_path
-from gate.verdict.run_results import RefreshResult
+from gate.verdict.results.run import RefreshResult
 
 
 def main(args: Namespace, console: Console) -> int:

@@ -14,9 +14,9 @@ from gate.flows.sampling.replies import LiveReplies
 from gate.messages import UNKNOWN
 from gate.verdict.blame.cases import moved_cases
 from gate.verdict.blame.search import find_cause
-from gate.verdict.blame_result import Answer, Blame
 from gate.verdict.plan import SuitePlan
-from gate.verdict.results import CheckResult, SuiteResult
+from gate.verdict.results.blame import Answer, Blame
+from gate.verdict.results.check import CheckResult, SuiteResult
 
 
 async def with_causes(

@@ -3,7 +3,7 @@
 from gate.flows.check import FindSavedVerdict, check, no_saved_verdict
 from gate.flows.prepare.suites import PreparedCheck
 from gate.flows.sampling.replies import LiveReplies
-from gate.verdict.results import CheckResult
+from gate.verdict.results.check import CheckResult
 
 
 async def check_and_blame(

@@ -13,7 +13,7 @@ from gate.suites.load import load_suite
 from gate.suites.readers.files import decode
 from gate.suites.types import Suite
 from gate.verdict.blame.trials import Edits
-from gate.verdict.blame_result import Answer, Blame, Place
+from gate.verdict.results.blame import Answer, Blame, Place
 
 
 class SuiteEdit:

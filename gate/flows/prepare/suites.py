@@ -21,9 +21,9 @@ from gate.text import list_ids
 from gate.verdict.baseline.file import Baseline, baseline_path, parse_baseline
 from gate.verdict.baseline.update import lowered_cases
 from gate.verdict.edits import edits
+from gate.verdict.groups.slices import tags_of
 from gate.verdict.plan import SuitePlan, cases_that_cannot_run, plan_suite
-from gate.verdict.results import Cause, MeasuredSuite, Status, SuiteFinding, SuiteResult
-from gate.verdict.slices import tags_of
+from gate.verdict.results.check import Cause, MeasuredSuite, Status, SuiteFinding, SuiteResult
 from gate.verdict.stats.settings import METHOD_VERSION
 
 _MOST_DIFF_LINES = 3000

@@ -8,7 +8,7 @@ from gate.flows.pull_request.record import SavedState
 from gate.github.client import PullState
 from gate.github.events import Event
 from gate.report.advice import ACCEPT_LABEL
-from gate.verdict.results import CheckResult
+from gate.verdict.results.check import CheckResult
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from gate.flows.pull_request.saved_state import PREFIX, marker, read_marker, ver
 from gate.github.client import GitHub, GitHubError, PullState
 from gate.github.events import Event
 from gate.report.markdown import COMMENT_BYTES, check_markdown
-from gate.verdict.results import CheckResult, Status, SuiteResult, Verdict
+from gate.verdict.results.check import CheckResult, Status, SuiteResult, Verdict
 
 _SPARE_BYTES = 1000
 _NO_WRITE = " Grant `pull-requests: write`; a fork's token never has it."

@@ -5,7 +5,7 @@ from dataclasses import replace
 from gate.github.events import Event
 from gate.providers.apps.settings import AppSettings
 from gate.providers.calls.pool import Limits
-from gate.verdict.results import CheckResult, Verdict
+from gate.verdict.results.check import CheckResult, Verdict
 
 RUN_LABEL = "prompt-gate:run"
 DEFAULT_MAX_CALLS = 2000

@@ -13,10 +13,9 @@ from pydantic import BaseModel, model_validator
 from gate.report.phrases import SaidOfSlice
 from gate.report.sentences import say, say_all
 from gate.suites.types import CaseClass
-from gate.verdict.blame_result import Answer, Blame, Share
-from gate.verdict.call_cost import CallCost, CostChange
-from gate.verdict.facts import Slice, SliceKind
-from gate.verdict.results import (
+from gate.verdict.results.blame import Answer, Blame, Share
+from gate.verdict.results.call_cost import CallCost, CostChange
+from gate.verdict.results.check import (
     CaseResult,
     Cause,
     Example,
@@ -27,6 +26,7 @@ from gate.verdict.results import (
     SuiteFinding,
     SuiteResult,
 )
+from gate.verdict.results.facts import Slice, SliceKind
 from gate.verdict.tally import Tally
 
 FORMAT = 1

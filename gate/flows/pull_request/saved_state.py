@@ -15,7 +15,7 @@ from gate.flows.pull_request.record import FORMAT, SavedState, SavedSuite
 from gate.report.advice import moved
 from gate.report.phrases import status_counts
 from gate.text import shorten
-from gate.verdict.results import CaseResult, Status, SuiteResult, Verdict
+from gate.verdict.results.check import CaseResult, Status, SuiteResult, Verdict
 
 PREFIX = "<!-- prompt-gate:"
 MOST_BYTES = 24_000

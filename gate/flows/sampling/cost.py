@@ -6,7 +6,7 @@ from statistics import median
 
 from gate.flows.sampling.replies import LiveReplies
 from gate.suites.types import Suite
-from gate.verdict.results import Spend
+from gate.verdict.results.check import Spend
 
 _CACHE_WRITE = 1.25
 """What a token costs when it is written to the prompt cache, as a multiple of plain input."""

@@ -9,8 +9,15 @@ from gate.report.html.page import render
 from gate.report.html.views import STABLY_WRONG, Card, Charts, Mood, Tag, charts, tag_counts
 from gate.report.sentences import say_all
 from gate.suites.types import BlockOn
-from gate.verdict.results import CaseResult, CheckResult, SliceResult, Status, SuiteResult, Verdict
-from gate.verdict.run_results import mean_accuracy, mean_stability
+from gate.verdict.results.check import (
+    CaseResult,
+    CheckResult,
+    SliceResult,
+    Status,
+    SuiteResult,
+    Verdict,
+)
+from gate.verdict.results.run import mean_accuracy, mean_stability
 
 _VERDICTS: dict[Verdict, tuple[str, Mood]] = {
     Verdict.REGRESSION: ("Regression", "bad"),

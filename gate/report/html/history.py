@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from gate.report.html.page import render
-from gate.verdict.run_results import HistoryPoint
+from gate.verdict.results.run import HistoryPoint
 
 _FLOORS = (0.8, 0.6, 0.0)
 """Where the vertical axis may start. Each splits into four steps of whole percentages."""

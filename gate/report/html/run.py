@@ -10,7 +10,7 @@ from gate.report.html.page import render
 from gate.report.html.views import STABLY_WRONG, Card, Charts, Mood, Tag, charts, tag_counts
 from gate.report.sentences import say, say_all
 from gate.text import count
-from gate.verdict.run_results import Measurement, RunResult, SuiteRun
+from gate.verdict.results.run import Measurement, RunResult, SuiteRun
 
 _FAILED = Tag("failed", "bad")
 _ERROR = Tag("not measured", "warn")

@@ -8,8 +8,8 @@ from typing import Literal
 from gate.report.html.bars import Bar
 from gate.report.html.confusion import Confusion, confusion
 from gate.report.html.scatter import Scatter, scatter
-from gate.verdict.results import CaseResult, Example
-from gate.verdict.run_results import Measurement
+from gate.verdict.results.check import CaseResult, Example
+from gate.verdict.results.run import Measurement
 from gate.verdict.tally import Tally
 
 Mood = Literal["bad", "warn", "info", "good", "quiet"]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from gate.messages import Sample
 from gate.suites.types import BlockOn, Case, Suite
 from gate.verdict.baseline.file import Anchor, Baseline, BaselineEntry
-from gate.verdict.facts import Change, ModelChanged, Remark, SuddenLosses
+from gate.verdict.results.facts import Change, ModelChanged, Remark, SuddenLosses
 from gate.verdict.small_losses import is_real_drop, small_losses
 from gate.verdict.stats.rates import (
     Counts,

@@ -6,10 +6,10 @@ from math import log
 
 from gate.messages import Sample
 from gate.suites.types import Case
-from gate.verdict.facts import GroupFell, Slice, SliceKind
+from gate.verdict.groups.slices import ACCURACY, STABILITY, score, slices_of, tags_of
 from gate.verdict.plan import SuitePlan
-from gate.verdict.results import CaseResult, Cause, Status, SuiteResult
-from gate.verdict.slices import ACCURACY, STABILITY, score, slices_of, tags_of
+from gate.verdict.results.check import CaseResult, Cause, Status, SuiteResult
+from gate.verdict.results.facts import GroupFell, Slice, SliceKind
 from gate.verdict.stats import settings
 from gate.verdict.tally import Tally
 

@@ -7,7 +7,7 @@ from gate.errors import GateError
 from gate.verdict.blame.cases import MovedCase, clearest_first
 from gate.verdict.blame.halving import Halving, Part, edits_of, without
 from gate.verdict.blame.trials import Edits, Trials, Variants
-from gate.verdict.blame_result import Answer, Blame, Share
+from gate.verdict.results.blame import Answer, Blame, Share
 from gate.verdict.stats import settings
 
 

@@ -10,10 +10,10 @@ from statistics import fmean
 from gate.messages import Sample
 from gate.suites.types import Case, Tolerance
 from gate.verdict.compare.results import Judgement, Standing
-from gate.verdict.facts import Slice
+from gate.verdict.groups.slices import ACCURACY, STABILITY, group_by_slice, score
 from gate.verdict.overall import BeforeAndAfter, overall, slice_results
-from gate.verdict.results import SliceResult
-from gate.verdict.slices import ACCURACY, STABILITY, group_by_slice, score
+from gate.verdict.results.check import SliceResult
+from gate.verdict.results.facts import Slice
 from gate.verdict.stats.evidence import fisher_p
 from gate.verdict.stats.paired import change_interval, loss_evidence, paired_p, repeat_interval
 from gate.verdict.stats.settings import EPSILON, FLIP

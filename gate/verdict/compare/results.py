@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from gate.suites.types import Tolerance
-from gate.verdict.call_cost import CallCost
-from gate.verdict.facts import Slice
-from gate.verdict.results import Movement, Overall, SliceResult, Spend
+from gate.verdict.results.call_cost import CallCost
+from gate.verdict.results.check import Movement, Overall, SliceResult, Spend
+from gate.verdict.results.facts import Slice
 
 
 class Standing(StrEnum):

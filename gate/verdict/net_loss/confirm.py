@@ -11,9 +11,9 @@ from math import ceil, sqrt
 
 from gate.concurrency import gather_all
 from gate.verdict.budget import share_among_suspects
+from gate.verdict.groups.slices import ACCURACY, STABILITY, score
 from gate.verdict.net_loss.cases import PooledCase
 from gate.verdict.net_loss.groups import Estimate, Group
-from gate.verdict.slices import ACCURACY, STABILITY, score
 from gate.verdict.stats import settings
 from gate.verdict.stats.paired import p_of, sign_p, z_of
 from gate.verdict.tally import Tally

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from gate.verdict.facts import GroupDrifted, GroupFell
+from gate.verdict.groups.slices import ACCURACY, STABILITY, score
 from gate.verdict.net_loss.confirm import Suspect
 from gate.verdict.net_loss.groups import Estimate, Group
-from gate.verdict.results import Cause, Status, SuiteFinding
-from gate.verdict.slices import ACCURACY, STABILITY, score
+from gate.verdict.results.check import Cause, Status, SuiteFinding
+from gate.verdict.results.facts import GroupDrifted, GroupFell
 from gate.verdict.stats import settings
 from gate.verdict.stats.paired import cases_needed, p_of, paired_z
 

@@ -7,10 +7,17 @@ from statistics import fmean
 
 from gate.suites.types import Tolerance
 from gate.verdict.case_sets import CaseSet
-from gate.verdict.facts import Change, Slice
+from gate.verdict.groups.slices import (
+    ACCURACY,
+    STABILITY,
+    doubt_level,
+    group_by_slice,
+    score,
+    tags_of,
+)
 from gate.verdict.net_loss.cases import PooledCase
-from gate.verdict.results import Status
-from gate.verdict.slices import ACCURACY, STABILITY, doubt_level, group_by_slice, score, tags_of
+from gate.verdict.results.check import Status
+from gate.verdict.results.facts import Change, Slice
 from gate.verdict.stats import settings
 from gate.verdict.stats.paired import paired_p, shared_level
 

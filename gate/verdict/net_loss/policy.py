@@ -6,7 +6,7 @@ from gate.concurrency import gather_all
 from gate.errors import BudgetSpent
 from gate.verdict.budget import Alpha, Budget
 from gate.verdict.case_sets import case_sets
-from gate.verdict.facts import MeanNotSettled, SliceKind
+from gate.verdict.groups.slices import ACCURACY, STABILITY, group_by_slice, tags_of
 from gate.verdict.net_loss import findings
 from gate.verdict.net_loss.cases import PooledCase
 from gate.verdict.net_loss.confirm import confirm
@@ -14,9 +14,9 @@ from gate.verdict.net_loss.groups import Group, groups_of
 from gate.verdict.net_loss.summary import suite_evidence
 from gate.verdict.plan import Comparison, SuitePlan
 from gate.verdict.policy import SuiteEvidence
-from gate.verdict.results import Cause, Status, SuiteFinding
+from gate.verdict.results.check import Cause, Status, SuiteFinding
+from gate.verdict.results.facts import MeanNotSettled, SliceKind
 from gate.verdict.sampling import SampleSource
-from gate.verdict.slices import ACCURACY, STABILITY, group_by_slice, tags_of
 from gate.verdict.stats import settings
 
 

@@ -6,12 +6,12 @@ from statistics import fmean, pvariance
 from gate.errors import BudgetSpent
 from gate.verdict.case_samples import about_the_base
 from gate.verdict.examples import cache_warnings, pick_examples
-from gate.verdict.facts import Fact, Listing, Remark, listed
 from gate.verdict.net_loss.cases import PooledCase
 from gate.verdict.net_loss.groups import Group
 from gate.verdict.plan import SuitePlan
 from gate.verdict.policy import CaseEvidence, SuiteEvidence
-from gate.verdict.results import Status, SuiteFinding
+from gate.verdict.results.check import Status, SuiteFinding
+from gate.verdict.results.facts import Fact, Listing, Remark, listed
 from gate.verdict.small_losses import small_losses
 from gate.verdict.stats import settings
 from gate.verdict.stats.paired import detectable_loss, z_of

@@ -8,7 +8,6 @@ from gate.errors import BudgetSpent, MeasureError
 from gate.suites.grading_rules import NonAnswer
 from gate.verdict.budget import Alpha
 from gate.verdict.case_samples import CaseSamples
-from gate.verdict.facts import ClassFailed, FloorMissed, Remark
 from gate.verdict.per_case.confirm import (
     AccuracyDrop,
     Drop,
@@ -24,7 +23,8 @@ from gate.verdict.per_case.forbidden import ForbiddenReplies
 from gate.verdict.per_case.pass_or_fail import FailedTwice, confirm_failure, try_again
 from gate.verdict.per_case.screen import may_fall_short, may_have_dropped
 from gate.verdict.plan import Comparison
-from gate.verdict.results import Cause
+from gate.verdict.results.check import Cause
+from gate.verdict.results.facts import ClassFailed, FloorMissed, Remark
 from gate.verdict.sampling import BaseCannotRun, SampleSource, Stage
 from gate.verdict.stats.rates import count_right, dropped_significantly, rates
 from gate.verdict.stats.settings import (

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from gate.errors import MeasureError
-from gate.verdict import facts
-from gate.verdict.facts import Change, Fact, Remark
 from gate.verdict.per_case.case_test import CaseTest
 from gate.verdict.per_case.confirm import Outcome, stability_hits
 from gate.verdict.per_case.screen import may_have_dropped
-from gate.verdict.results import Status
+from gate.verdict.results import facts
+from gate.verdict.results.check import Status
+from gate.verdict.results.facts import Change, Fact, Remark
 from gate.verdict.sampling import Stage
 from gate.verdict.stats import settings
 from gate.verdict.stats.evidence import fisher_p

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from gate.messages import Sample
 from gate.suites.types import Case
 from gate.verdict.case_samples import CaseSamples
-from gate.verdict.facts import ForbiddenReply
 from gate.verdict.per_case.confirm import RuleDrop
+from gate.verdict.results.facts import ForbiddenReply
 from gate.verdict.sampling import BaseCannotRun, Stage
 from gate.verdict.stats.evidence import fisher_p
 from gate.verdict.stats.settings import (

@@ -12,7 +12,7 @@ from gate.verdict.per_case.suite_mean import check_mean
 from gate.verdict.per_case.summary import suite_evidence
 from gate.verdict.plan import Comparison, SuitePlan
 from gate.verdict.policy import SuiteEvidence
-from gate.verdict.results import Cause, SuiteFinding
+from gate.verdict.results.check import Cause, SuiteFinding
 from gate.verdict.sampling import SampleSource
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from gate.verdict.case_sets import CaseEntry, CaseSet
-from gate.verdict.facts import Fact, TooFewPass
 from gate.verdict.per_case.case_test import BelowFloor, CaseTest
 from gate.verdict.per_case.confirm import Outcome
 from gate.verdict.per_case.floors import cases_allowed_short, is_short
 from gate.verdict.plan import Comparison
-from gate.verdict.results import Cause, Status, SuiteFinding
+from gate.verdict.results.check import Cause, Status, SuiteFinding
+from gate.verdict.results.facts import Fact, TooFewPass
 
 
 def check_cases_passing(

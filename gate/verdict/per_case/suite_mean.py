@@ -7,10 +7,10 @@ from math import ceil
 from gate.concurrency import gather_all
 from gate.errors import BudgetSpent, MeasureError
 from gate.verdict.budget import Alpha
-from gate.verdict.facts import Change, MeanFell, MeanNotSettled
 from gate.verdict.per_case.case_test import CaseTest, first_look_size
 from gate.verdict.per_case.confirm import Outcome, right_pairs
-from gate.verdict.results import Cause, Status, SuiteFinding
+from gate.verdict.results.check import Cause, Status, SuiteFinding
+from gate.verdict.results.facts import Change, MeanFell, MeanNotSettled
 from gate.verdict.sampling import BaseCannotRun
 from gate.verdict.stats import settings
 from gate.verdict.stats.evidence import fisher_p, paired_evidence

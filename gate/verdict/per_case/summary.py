@@ -5,16 +5,16 @@ from dataclasses import replace
 from math import sqrt
 from statistics import fmean
 
-from gate.verdict import facts
 from gate.verdict.case_samples import about_the_base
 from gate.verdict.examples import cache_warnings, pick_examples
-from gate.verdict.facts import Fact, Listing, Remark, listed
 from gate.verdict.per_case.case_test import BelowFloor, CaseTest, first_look_size
 from gate.verdict.per_case.confirm import Outcome
 from gate.verdict.per_case.drift import Note
 from gate.verdict.plan import SuitePlan
 from gate.verdict.policy import CaseEvidence, SuiteEvidence
-from gate.verdict.results import Status, SuiteFinding
+from gate.verdict.results import facts
+from gate.verdict.results.check import Status, SuiteFinding
+from gate.verdict.results.facts import Fact, Listing, Remark, listed
 from gate.verdict.sampling import Stage
 from gate.verdict.small_losses import small_losses
 from gate.verdict.stats.paired import z_of

@@ -6,8 +6,8 @@ from statistics import fmean
 
 from gate.messages import HasTarget, Image
 from gate.suites.types import CaseClass
-from gate.verdict.facts import Remark
-from gate.verdict.results import Example, Spend
+from gate.verdict.results.check import Example, Spend
+from gate.verdict.results.facts import Remark
 from gate.verdict.tally import Tally
 
 

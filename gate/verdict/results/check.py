@@ -9,9 +9,9 @@ from enum import StrEnum
 
 from gate.messages import HasTarget, Image
 from gate.suites.types import BlockOn, CaseClass, Tolerance
-from gate.verdict.blame_result import Blame
-from gate.verdict.call_cost import CostChange
-from gate.verdict.facts import Edit, Remark, Slice
+from gate.verdict.results.blame import Blame
+from gate.verdict.results.call_cost import CostChange
+from gate.verdict.results.facts import Edit, Remark, Slice
 from gate.verdict.tally import Tally
 
 

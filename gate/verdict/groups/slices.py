@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from gate.suites.grading_rules import NonAnswer
 from gate.suites.types import Case
-from gate.verdict.facts import Slice, SliceKind
 from gate.verdict.plan import Comparison
+from gate.verdict.results.facts import Slice, SliceKind
 from gate.verdict.stats.settings import DOUBT_P, DOUBTS_BY_LUCK
 from gate.verdict.tally import Tally, grouped
 

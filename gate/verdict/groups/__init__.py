@@ -1,0 +1,1 @@
+"""Groups of cases: who is in one, how it moved, and whether that is a fall."""

@@ -1,0 +1,1 @@
+"""What a check, a run and a search come to, as numbers and facts."""
