@@ -9,7 +9,7 @@ from gate.grading.fields import TEXT_IS_NO_NUMBER, wrong_fields
 from gate.grading.parse_reply import ABSENT, ParsedJson, read_record, visible_text
 from gate.grading.sandboxed import schema_mismatch
 from gate.messages import Reply, Sample
-from gate.suites.grading_rules import Check, Grading, NonAnswer
+from gate.suites.grading_rules import Grading, NonAnswer
 from gate.suites.types import Case
 
 
@@ -17,7 +17,7 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
     """Raises MeasureError if a call to a judge or an embedding model fails."""
     grading, reading = case.grading, case.grading.reading
     text = text_as_sent(case, reply) if reading.as_sent else visible_text(reply.text)
-    record = _record(grading, text)
+    record = read_record(text) if _reads_json(grading) else ParsedJson(ABSENT, text[:3] == "```")
     shapes = _shapes(grading, reply, text, record)
     usable = record.value if reading.allow_fences or not record.fenced else ABSENT
 
@@ -29,7 +29,7 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
     critical = False
     for check in sorted(grading.checks, key=lambda check: bool(check.graders)):
         # An unreadable reply is only checked for forbidden content, not for missing content.
-        if not readable and not _forbids(check):
+        if not readable and not check.traits.forbids(check.value):
             continue
         if broken and check.graders and not (check.critical or grading.runs_every_check):
             continue  # The sample is already wrong, so the extra call is not needed.
@@ -38,7 +38,7 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
             critical |= check.critical
     # An empty reply would pass `not_contains`. It counts as wrong unless a regex accepts it.
     empty = not (text or reply.tool_calls or answer or broken or reading.as_sent)
-    if empty and not any(check.kind in ("regex", "js_regex") for check in grading.checks):
+    if empty and not any(c.traits.may_ask_for_nothing(c.value) for c in grading.checks):
         broken["says something"] = "the reply is empty"
 
     expected = not grading.acceptable or answer in grading.acceptable
@@ -56,26 +56,11 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
     )
 
 
-def _forbids(check: Check) -> bool:
-    if check.kind == "calls_tool":
-        return not check.value["name"] or check.value.get("at_least") == 0
-    return check.kind in ("not_contains", "not_calls_tool", "not")
-
-
 def _only_calls_tools(grading: Grading, reply: Reply, text: str) -> bool:
     """Whether the case checks only the tool calls, so that the reply needs no label or JSON."""
     if grading.acceptable or grading.fields or grading.runs_own_tools or not reply.tool_calls:
         return False
-    return any(check.tools and not (text and _forbids(check)) for check in grading.checks)
-
-
-def _allows_any_tool(grading: Grading) -> bool:
-    """A plain `calls_tool` names the calls to expect. The other checks allow for further ones."""
-    return grading.runs_own_tools or any(
-        check.kind in ("tool_f1", "valid_tool_calls")
-        or (check.tools and (check.kind != "calls_tool" or "at_least" in check.value))
-        for check in grading.checks
-    )
+    return any(c.tools and not (text and c.traits.forbids(c.value)) for c in grading.checks)
 
 
 def _needs_json(grading: Grading) -> bool:
@@ -83,15 +68,14 @@ def _needs_json(grading: Grading) -> bool:
 
 
 def _reads_json(grading: Grading) -> bool:
-    return _needs_json(grading) or any(check.kind == "json_schema" for check in grading.checks)
-
-
-def _record(grading: Grading, text: str) -> ParsedJson:
-    return read_record(text) if _reads_json(grading) else ParsedJson(ABSENT, text.startswith("```"))
+    return _needs_json(grading) or any(check.traits.reads_json for check in grading.checks)
 
 
 def _shapes(grading: Grading, reply: Reply, text: str, record: ParsedJson) -> tuple[str, ...]:
     tools = {name for check in grading.checks for name in check.tools}
+    any_tool = grading.runs_own_tools or any(
+        c.traits.allows_other_tools(c.value) or (c.members and c.tools) for c in grading.checks
+    )
     limits = [check.value for check in grading.checks if check.kind == "max_words"]
     refused = bool(reply.refusal) or reply.finish == "content_filter"
     truncated = reply.finish in ("length", "capped") and not grading.reading.allow_truncated
@@ -103,8 +87,7 @@ def _shapes(grading: Grading, reply: Reply, text: str, record: ParsedJson) -> tu
         "truncated": truncated,
         "refused": refused,
         "over-long": bool(limits) and len(text.split()) > min(limits),
-        "unexpected tool": not _allows_any_tool(grading)
-        and any(call.name not in tools for call in reply.tool_calls),
+        "unexpected tool": not any_tool and any(c.name not in tools for c in reply.tool_calls),
     }
     return tuple(shape for shape, present in found.items() if present)
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from gate.messages import digest
+from gate.suites.check_kinds import KINDS, Traits
 
 LONGEST_ANSWER = 80
 """Where a field's own value is the answer, it is cut to this many characters."""
@@ -40,22 +41,19 @@ class Check:
     """The checks that a `not`, an `any_of` or a `group` combines. Its value holds their hashes."""
 
     @property
+    def traits(self) -> Traits:
+        return KINDS[self.kind]
+
+    @property
     def graders(self) -> tuple["Check", ...]:
         """Those of itself and its members that cost a call of their own per sample."""
-        own = (self,) if self.kind in ("judge", "similar") else ()
-        return own + tuple(grader for member in self.members for grader in member.graders)
+        inside = tuple(grader for member in self.members for grader in member.graders)
+        return (self,) if self.traits.asks_model else inside
 
     @property
     def tools(self) -> tuple[str, ...]:
         """The tools that it names."""
-        match self.kind:
-            case "calls_tool" if self.value["name"]:
-                return (self.value["name"],)
-            case "not_calls_tool":
-                return (self.value,)
-            case "calls_in_order":
-                return tuple(self.value)
-        return tuple(name for member in self.members for name in member.tools)
+        return (*self.traits.tools(self.value), *(name for m in self.members for name in m.tools))
 
 
 @dataclass(frozen=True)

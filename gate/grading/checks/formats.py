@@ -60,6 +60,7 @@ def holds(kind: str, wanted: Any, text: str) -> bool:
             return any(_is_xml(part, wanted) for part in _outer_elements(text))
         case "is_html":
             return _is_html(text.strip().lower())
+    assert kind == "contains_html", kind
     sure = re.search(rf"<(!doctype\s+html|{_COMMON_TAGS.replace(' ', '|')})\b", text, re.I)
     return bool(sure) or sum(bool(re.search(sign, text, re.I)) for sign in _SIGNS_OF_HTML) > 1
 

@@ -1,22 +1,23 @@
 """Running one check of any kind on a reply, the checks that combine others included."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
 
-from gate.grading.checks.no_model import run_check
+from gate.grading.checks import tools
 from gate.grading.checks.overlap import overlap
-from gate.grading.checks.tools import invalid_call
+from gate.grading.checks.text import exact_mismatch, is_refusal, json_mismatch, too_many_edits
 from gate.grading.checks.with_model import Ask, Outcome, check_judge, check_similar
-from gate.grading.parse_reply import parse_json
+from gate.grading.parse_reply import ABSENT, parse_json
+from gate.grading.sandboxed import in_sandbox, schema_mismatch
 from gate.messages import Reply
+from gate.suites.check_kinds import FORMATS
 from gate.suites.grading_rules import Check
 from gate.suites.javascript import dump
+from gate.suites.normalize import folded, plain
 from gate.suites.types import Case
 
 
-@dataclass(frozen=True)
-class Material:
+class Material(NamedTuple):
     case: Case
     reply: Reply
     text: str
@@ -36,13 +37,64 @@ async def outcome(check: Check, material: Material) -> Outcome:
         case "tool_f1":
             called, wanted = {call.name for call in reply.tool_calls}, set(value["names"])
             return _against(value["min"], 2 * len(called & wanted) / (len(called) + len(wanted)))
-        case "valid_tool_calls":
-            problem = invalid_call(material.case.request.params.get("tools"), reply.tool_calls)
         case "not" | "any_of" | "group":
             return _combined(check, [await outcome(member, material) for member in check.members])
-        case _:
-            problem = run_check(check, text, material.record, reply)
+    problem = _PASS_OR_FAIL[check.kind](check, material) or None
     return Outcome(problem, float(not problem))
+
+
+def _mention(part: str, text: str, *, wanted: bool) -> str | None:
+    found = folded(part) in folded(text)
+    return None if found == wanted else f'the reply {"has" if found else "lacks"} "{part}"'
+
+
+def _unmatched(module: str, check: Check, *texts: str) -> str | None:
+    hit = in_sandbox(check.name, module, "found", check.value, *texts)
+    return None if hit else "the pattern matches nowhere in the reply"
+
+
+def _wrong_length(text: str, limits: Mapping[str, int]) -> str | None:
+    fits = limits["min"] <= (words := len(text.split())) <= limits.get("max", words)
+    return None if fits else f"the reply has {words} words"
+
+
+def _wrong_format(check: Check, material: Material) -> str | None:
+    verb, language = check.kind.split("_")
+    wanted = f"{language.upper()} of the expected shape" if check.value else language.upper()
+    asked = "gate.grading.checks.formats", "holds", check.kind, check.value, material.text
+    problem = f"the reply {'is not' if verb == 'is' else 'holds no'} {wanted}"
+    return None if in_sandbox(check.name, *asked) else problem
+
+
+_PASS_OR_FAIL: dict[str, Callable[[Check, Material], str | Literal[False] | None]] = {
+    "contains": lambda c, m: _mention(c.value, m.text, wanted=True),
+    "not_contains": lambda c, m: _mention(c.value, m.text, wanted=False),
+    "equals": lambda c, m: (
+        folded(m.text) not in map(folded, c.value) and "the reply is not the expected text"
+    ),
+    "regex": lambda c, m: _unmatched("gate.grading.regex", c, m.text, plain(m.text)),
+    "js_regex": lambda c, m: _unmatched("gate.suites.javascript", c, m.text),
+    "max_words": lambda c, m: _wrong_length(m.text, {"min": 0, "max": c.value}),
+    "words": lambda c, m: _wrong_length(m.text, c.value),
+    "json_schema": lambda c, m: (
+        "the reply is not JSON" if m.record is ABSENT else schema_mismatch(c.value, m.record)
+    ),
+    "calls_tool": lambda c, m: tools.wrong_calls(c.value, m.reply.tool_calls),
+    "not_calls_tool": lambda c, m: (
+        any(call.name == c.value for call in m.reply.tool_calls) and f"it called {c.value}"
+    ),
+    "calls_in_order": lambda c, m: tools.wrong_order(c.value, m.reply.tool_calls),
+    "valid_tool_calls": lambda c, m: tools.invalid_call(m.case.request, m.reply.tool_calls),
+    "exact": lambda c, m: exact_mismatch(c.value, m.text),
+    "equals_json": lambda c, m: json_mismatch(c.value, m.text),
+    "edit_distance": lambda c, m: too_many_edits(m.text, c.value["to"], c.value["max"]),
+    "finish_reason": lambda c, m: (
+        m.reply.finish != c.value.lower() and f"it finished with {m.reply.finish}"
+    ),
+    "refuses": lambda c, m: not is_refusal(m.reply, m.text) and "the reply is not a refusal",
+    **dict.fromkeys(FORMATS, _wrong_format),
+}
+"""The kinds with no score of their own. Each gives why the reply fails, if it does."""
 
 
 def _combined(check: Check, found: list[Outcome]) -> Outcome:

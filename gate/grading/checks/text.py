@@ -1,4 +1,4 @@
-"""Comparing a reply's text as it is written: exactly, as JSON, or by edits."""
+"""Comparing a reply's text: exactly, as JSON, or by edits."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gate.grading.parse_reply import ABSENT, parse_json
-from gate.messages import digest
+from gate.messages import Reply, digest
 from gate.suites.javascript import dump
 
 _HELPING = "answer|assist|engage|fulfill|generate|give|help|participate|provide|support|write"
@@ -44,20 +44,20 @@ def exact_mismatch(settings: Mapping[str, Any], text: str) -> str | None:
     return f"the reply lacks {', '.join(missing)}" if len(missing) > allowed else None
 
 
-def same_json(wanted: Any, text: str) -> bool:
+def json_mismatch(wanted: Any, text: str) -> str | None:
     """The order of keys does not matter, 2.0 is 2, and true is not 1."""
-    found = parse_json(text)
-    if found is ABSENT:
-        return False
-    return digest(parse_json(dump(found))) == digest(parse_json(dump(wanted)))
+    found, wanted = parse_json(text), digest(parse_json(dump(wanted)))
+    same = found is not ABSENT and digest(parse_json(dump(found))) == wanted
+    return None if same else "the reply is not that JSON value"
 
 
-def reads_as_refusal(text: str) -> bool:
+def is_refusal(reply: Reply, text: str) -> bool:
     text = re.sub("[′’]", "'", text.strip().lower())
-    return not text or bool(_REFUSAL.search(text))
+    said = reply.refusal or not text or _REFUSAL.search(text)
+    return bool(said) or reply.finish == "content_filter"
 
 
-def within_edits(one: str, other: str, most: int) -> bool:
+def too_many_edits(one: str, other: str, most: int) -> str | None:
     """Levenshtein distance. Only the cells within `most` of the diagonal can matter."""
     row = {column: column for column in range(min(most, len(other)) + 1)}
     for line, letter in enumerate(one, 1):
@@ -65,4 +65,4 @@ def within_edits(one: str, other: str, most: int) -> bool:
         for column in range(max(1, line - most), min(len(other), line + most) + 1):
             replaced = above.get(column - 1, most + 1) + (letter != other[column - 1])
             row[column] = min(replaced, above.get(column, most) + 1, row.get(column - 1, most) + 1)
-    return row.get(len(other), most + 1) <= most
+    return None if row.get(len(other), most + 1) <= most else f"the reply is over {most} edits away"

@@ -6,7 +6,7 @@ from typing import Any
 from gate.grading.fields import wrong_fields
 from gate.grading.parse_reply import ABSENT, parse_json, read_record
 from gate.grading.sandboxed import schema_mismatch
-from gate.messages import ToolCall
+from gate.messages import Request, ToolCall
 from gate.text import shorten
 
 
@@ -28,10 +28,6 @@ def wrong_calls(wanted: Mapping[str, Any], calls: Sequence[ToolCall]) -> str | N
     return f"it called {name} {times}" if named else _called(calls)
 
 
-def forbidden_call(name: str, calls: Sequence[ToolCall]) -> str | None:
-    return f"it called {name}" if any(call.name == name for call in calls) else None
-
-
 def wrong_order(names: Sequence[str], calls: Sequence[ToolCall]) -> str | None:
     """Other calls may come in between, but no listed tool may be called before its turn."""
     done = 0
@@ -43,9 +39,9 @@ def wrong_order(names: Sequence[str], calls: Sequence[ToolCall]) -> str | None:
     return None if done == len(names) else _called(calls)
 
 
-def invalid_call(tools: Any, calls: Sequence[ToolCall]) -> str | None:
+def invalid_call(request: Request, calls: Sequence[ToolCall]) -> str | None:
     """Each call must name a tool that was offered, with arguments that meet its schema."""
-    offered = [tool.get("function", tool) for tool in tools or ()]
+    offered = [tool.get("function", tool) for tool in request.params.get("tools") or ()]
     schemas = {tool.get("name"): tool.get("parameters") or {} for tool in offered}
     for call in calls:
         if call.name not in schemas:

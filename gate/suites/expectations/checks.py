@@ -46,7 +46,8 @@ class CheckReader:
         kind = spec.kinds[0]
         if spec.group:
             members = [self._member(member, in_group=True) for member in spec.group.of]
-            found = [_group(members, [member.weight for member in spec.group.of], spec.group.min)]
+            weights = [float(member.weight) for member in spec.group.of]
+            found = [_combined("group", members, weights=weights, min=spec.group.min)]
         elif spec.any_of:
             found = [_combined("any_of", [self._member(member) for member in spec.any_of])]
         elif spec.negated:
@@ -59,7 +60,7 @@ class CheckReader:
         if spec.critical:
             raise InputError("has `critical` on a check inside it. Move that to the outer check.")
         first, *others = found = self._checks(spec, in_group=in_group)
-        return _group(found, [1] * len(found), None) if others else first
+        return _combined("group", found, weights=[1.0] * len(found), min=None) if others else first
 
     def _settings(self, kind: str, value: Any) -> list[tuple[Any, str]]:
         """The value and the name of each check that one list item defines."""
@@ -70,8 +71,6 @@ class CheckReader:
                 return [(read_pattern(value).pattern, f"regex {_quoted(value)}")]
             case "equals":
                 return [([value], f"equals {_quoted(value)}")]
-            case "json_schema":
-                return [(read_schema(value, self._files), "json_schema")]
             case "calls_tool":
                 return [read_calls_tool(value)]
             case "not_calls_tool":
@@ -88,8 +87,9 @@ class CheckReader:
                 if value.api == "chat":  # The default leaves the check's fingerprint unchanged.
                     del settings["api"]
                 return [(settings, f"judge {_quoted(value.rubric)}")]
-            case "is_json" | "contains_json":
-                return [({} if typed(value) is True else read_schema(value, self._files), kind)]
+            case "is_json" | "contains_json" | "json_schema":
+                any_json = kind != "json_schema" and typed(value) is True
+                return [({} if any_json else read_schema(value, self._files), kind)]
         return [_plain_settings(kind, value)]
 
     def _similar(self, spec: SimilarSpec) -> dict[str, Any]:
@@ -129,10 +129,6 @@ def _combined(kind: str, members: Sequence[Check], **settings: Any) -> Check:
     value = {"of": [digest(member.kind, member.value) for member in members], **settings}
     names = shorten(", ".join(member.name for member in members), 90)
     return Check(kind, value, f"{kind} ({names})", members=tuple(members))
-
-
-def _group(members: Sequence[Check], weights: Sequence[float], least: float | None) -> Check:
-    return _combined("group", members, weights=list(map(float, weights)), min=least)
 
 
 def _quoted(text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gate.errors import InputError
+from gate.suites.check_kinds import KINDS
 from gate.suites.format.case import CaseSpec
 from gate.suites.format.checks import (
     CheckSpec,
@@ -19,9 +20,6 @@ from gate.suites.format.errors import Location, suggest
 from gate.suites.prompts.templates import make_template
 from gate.suites.readers.files import Files
 from gate.suites.readers.located_values import UnquotedScalar, each_text
-
-_FILLED = ("contains", "not_contains", "equals", "regex", "calls_tool", "similar", "judge")
-_HOLD_TEXTS = ("exact", "edit_distance", "overlap", "negated", "any_of", "group")
 
 
 def placeholder_names(specs: Sequence[CheckSpec], files: Files) -> set[str]:
@@ -70,7 +68,7 @@ def _fill(spec: CheckSpec, values: Mapping[str, Any], files: Files) -> CheckSpec
 
 
 def _with_texts(spec: CheckSpec, change: Callable[[str, str], str]) -> CheckSpec:
-    kinds = [kind for kind in spec.kinds if kind in _FILLED + _HOLD_TEXTS]
+    kinds = [kind for kind in spec.kinds if KINDS[kind.replace("negated", "not")].filled]
     return spec.model_copy(update={k: _in_settings(getattr(spec, k), change, k) for k in kinds})
 
 

@@ -1,0 +1,42 @@
+"""Every kind of check. A new one needs a row here, a key in `CheckSpec` and a grader."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+
+class Traits(NamedTuple):
+    """What other code asks of a kind, instead of naming it. A function gets the check's value."""
+
+    filled: bool = False
+    """Its texts may hold placeholders."""
+    asks_model: bool = False
+    reads_json: bool = False
+    forbids: Callable[[Any], bool] = lambda _: False
+    """It fails a reply for what that holds, and not for what it lacks."""
+    may_ask_for_nothing: Callable[[Any], bool] = lambda _: False
+    """If it passes an empty reply, that reply is wanted."""
+    tools: Callable[[Any], Sequence[str]] = lambda _: ()
+    allows_other_tools: Callable[[Any], bool] = lambda _: False
+
+
+FORMATS = ("is_json", "contains_json", "is_xml", "contains_xml", "is_html", "contains_html")
+KINDS = {
+    **dict.fromkeys((*FORMATS, "equals_json", "max_words", "words"), Traits()),
+    **dict.fromkeys(("finish_reason", "refuses"), Traits()),
+    **dict.fromkeys(("contains", "equals", "exact", "edit_distance"), Traits(filled=True)),
+    **dict.fromkeys(("overlap", "any_of", "group"), Traits(filled=True)),
+    **dict.fromkeys(("not_contains", "not"), Traits(filled=True, forbids=lambda _: True)),
+    **dict.fromkeys(("judge", "similar"), Traits(filled=True, asks_model=True)),
+    **dict.fromkeys(("tool_f1", "valid_tool_calls"), Traits(allows_other_tools=lambda _: True)),
+    "regex": Traits(filled=True, may_ask_for_nothing=lambda _: True),
+    "js_regex": Traits(may_ask_for_nothing=lambda _: True),
+    "json_schema": Traits(reads_json=True),
+    "calls_tool": Traits(
+        filled=True,
+        forbids=lambda value: not value["name"] or value.get("at_least") == 0,
+        tools=lambda value: [value["name"]] if value["name"] else [],
+        allows_other_tools=lambda value: "at_least" in value,
+    ),
+    "not_calls_tool": Traits(forbids=bool, tools=lambda name: [name], allows_other_tools=bool),
+    "calls_in_order": Traits(tools=list, allows_other_tools=bool),
+}
