@@ -197,6 +197,8 @@ class Sample:
     """Any of: fenced, malformed, truncated, refused, over-long, unexpected tool."""
     disputed: bool = False
     """A laxer reading, as in earlier releases, may give it a better answer."""
+    scores: tuple[tuple[str, float], ...] = ()
+    """The name and score of each `judge` and `similar` check that ran, nested ones included."""
 
 
 @dataclass

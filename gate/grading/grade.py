@@ -27,14 +27,17 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
         answer, broken = _answer(grading, text, usable)
     readable = not isinstance(answer, NonAnswer)
     critical = False
+    scores: list[tuple[str, float]] = []
     for check in sorted(grading.checks, key=lambda check: bool(check.graders)):
         # An unreadable reply is only checked for forbidden content, not for missing content.
         if not readable and not check.traits.forbids(check.value):
             continue
         if broken and check.graders and not (check.critical or grading.runs_every_check):
             continue  # The sample is already wrong, so the extra call is not needed.
-        if problem := (await outcome(check, Material(case, reply, text, usable, ask))).problem:
-            broken[check.name] = problem
+        found = await outcome(check, Material(case, reply, text, usable, ask))
+        scores += found.scores
+        if found.problem:
+            broken[check.name] = found.problem
             critical |= check.critical
     # An empty reply would pass `not_contains`. It counts as wrong unless a regex accepts it.
     empty = not (text or reply.tool_calls or answer or broken or reading.as_sent)
@@ -53,6 +56,7 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
         critical=critical,
         shapes=shapes,
         disputed=TEXT_IS_NO_NUMBER in detail or is_disputed(grading, answer, text, usable),
+        scores=tuple(scores),
     )
 
 

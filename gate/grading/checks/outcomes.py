@@ -26,6 +26,15 @@ class Material(NamedTuple):
 
 
 async def outcome(check: Check, material: Material) -> Outcome:
+    if check.members:
+        members = [await outcome(member, material) for member in check.members]
+        scores = tuple(score for member in members for score in member.scores)
+        return _combined(check, members)._replace(scores=scores)
+    found = await _single(check, material)
+    return found._replace(scores=((check.name, found.score),)) if check.traits.asks_model else found
+
+
+async def _single(check: Check, material: Material) -> Outcome:
     value, text, reply = check.value, material.text, material.reply
     match check.kind:
         case "similar":
@@ -37,8 +46,6 @@ async def outcome(check: Check, material: Material) -> Outcome:
         case "tool_f1":
             called, wanted = {call.name for call in reply.tool_calls}, set(value["names"])
             return _against(value["min"], 2 * len(called & wanted) / (len(called) + len(wanted)))
-        case "not" | "any_of" | "group":
-            return _combined(check, [await outcome(member, material) for member in check.members])
     problem = _PASS_OR_FAIL[check.kind](check, material) or None
     return Outcome(problem, float(not problem))
 

@@ -31,6 +31,8 @@ class Outcome(NamedTuple):
     """Why the reply fails the check, or None."""
     score: float
     """From 0 to 1. A `group` takes the mean of its members' scores."""
+    scores: tuple[tuple[str, float], ...] = ()
+    """What `Sample.scores` gets from this check."""
 
 
 async def check_similar(settings: Mapping[str, Any], text: str, ask: Ask) -> Outcome:
