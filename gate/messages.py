@@ -176,6 +176,13 @@ class Reply:
     embedding: tuple[float, ...] = ()
     usage: CallUsage | None = field(default=None, compare=False)
     """Only where the reply had a call of its own, as it has in production."""
+    with_built_in: tuple[ToolCall, ...] = ()
+    """`tool_calls` and the calls to the provider's own tools, in order, if it made any of those."""
+
+    @property
+    def all_calls(self) -> tuple[ToolCall, ...]:
+        """What the tool checks read."""
+        return self.with_built_in or self.tool_calls
 
 
 @dataclass(frozen=True, slots=True)
@@ -199,6 +206,8 @@ class Sample:
     """A laxer reading, as in earlier releases, may give it a better answer."""
     scores: tuple[tuple[str, float], ...] = ()
     """The name and score of each `judge` and `similar` check that ran, nested ones included."""
+    needs_no_text: bool = False
+    """A check asks for a reply like this, so its being empty is no sign of an outage."""
 
 
 @dataclass

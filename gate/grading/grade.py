@@ -26,7 +26,7 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
     if answer is None and not _only_calls_tools(grading, reply, text):
         answer, broken = _answer(grading, text, usable)
     readable = not isinstance(answer, NonAnswer)
-    critical = False
+    critical, needs_no_text = False, _only_uses_built_in(grading, reply, text)
     scores: list[tuple[str, float]] = []
     for check in sorted(grading.checks, key=lambda check: bool(check.graders)):
         # An unreadable reply is only checked for forbidden content, not for missing content.
@@ -36,12 +36,12 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
             continue  # The sample is already wrong, so the extra call is not needed.
         found = await outcome(check, Material(case, reply, text, usable, ask))
         scores += found.scores
+        needs_no_text |= found.needs_no_text
         if found.problem:
             broken[check.name] = found.problem
             critical |= check.critical
-    # An empty reply would pass `not_contains`. It counts as wrong unless a regex accepts it.
-    empty = not (text or reply.tool_calls or answer or broken or reading.as_sent)
-    if empty and not any(c.traits.may_ask_for_nothing(c.value) for c in grading.checks):
+    # An empty reply would pass `not_contains`. It counts as wrong unless a check asks for it.
+    if not (text or reply.tool_calls or answer or broken or reading.as_sent or needs_no_text):
         broken["says something"] = "the reply is empty"
 
     expected = not grading.acceptable or answer in grading.acceptable
@@ -57,12 +57,20 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
         shapes=shapes,
         disputed=TEXT_IS_NO_NUMBER in detail or is_disputed(grading, answer, text, usable),
         scores=tuple(scores),
+        needs_no_text=needs_no_text,
     )
+
+
+def _only_uses_built_in(grading: Grading, reply: Reply, text: str) -> bool:
+    """Whether a call to one of the provider's tools is the whole reply, and a check reads it."""
+    on_calls = (c.tools or c.traits.allows_other_tools(c.value) for c in grading.checks)
+    return bool(reply.with_built_in) and not text and any(on_calls)
 
 
 def _only_calls_tools(grading: Grading, reply: Reply, text: str) -> bool:
     """Whether the case checks only the tool calls, so that the reply needs no label or JSON."""
-    if grading.acceptable or grading.fields or grading.runs_own_tools or not reply.tool_calls:
+    called = reply.tool_calls or _only_uses_built_in(grading, reply, text)
+    if grading.acceptable or grading.fields or grading.runs_own_tools or not called:
         return False
     return any(c.tools and not (text and c.traits.forbids(c.value)) for c in grading.checks)
 
@@ -83,7 +91,8 @@ def _shapes(grading: Grading, reply: Reply, text: str, record: ParsedJson) -> tu
     limits = [check.value for check in grading.checks if check.kind == "max_words"]
     refused = bool(reply.refusal) or reply.finish == "content_filter"
     truncated = reply.finish in ("length", "capped") and not grading.reading.allow_truncated
-    explained = refused or truncated or bool(reply.tool_calls) or reply.finish == "rejected"
+    called = bool(reply.tool_calls) or _only_uses_built_in(grading, reply, text)
+    explained = refused or truncated or called or reply.finish == "rejected"
     unreadable = record.value is ABSENT if _reads_json(grading) else not text
     found = {
         "fenced": record.fenced,

@@ -15,21 +15,29 @@ class Traits(NamedTuple):
     """It fails a reply for what that holds, and not for what it lacks."""
     may_ask_for_nothing: Callable[[Any], bool] = lambda _: False
     """If it passes an empty reply, that reply is wanted."""
+    passes_any_text: Callable[[Any], bool] = lambda _: False
+    """So under `not`, it asks for an empty reply."""
     tools: Callable[[Any], Sequence[str]] = lambda _: ()
     allows_other_tools: Callable[[Any], bool] = lambda _: False
 
 
+_ANY_TEXT = (r"\S", r"\S+", ".", ".+", ".*")
+_PATTERN = Traits(may_ask_for_nothing=lambda _: True, passes_any_text=_ANY_TEXT.__contains__)
 FORMATS = ("is_json", "contains_json", "is_xml", "contains_xml", "is_html", "contains_html")
 KINDS = {
-    **dict.fromkeys((*FORMATS, "equals_json", "max_words", "words"), Traits()),
-    **dict.fromkeys(("finish_reason", "refuses"), Traits()),
-    **dict.fromkeys(("contains", "equals", "exact", "edit_distance"), Traits(filled=True)),
-    **dict.fromkeys(("overlap", "any_of", "group"), Traits(filled=True)),
+    **dict.fromkeys((*FORMATS, "equals_json", "max_words", "finish_reason", "refuses"), Traits()),
+    **dict.fromkeys(("contains", "equals", "overlap", "any_of", "group"), Traits(filled=True)),
     **dict.fromkeys(("not_contains", "not"), Traits(filled=True, forbids=lambda _: True)),
     **dict.fromkeys(("judge", "similar"), Traits(filled=True, asks_model=True)),
     **dict.fromkeys(("tool_f1", "valid_tool_calls"), Traits(allows_other_tools=lambda _: True)),
-    "regex": Traits(filled=True, may_ask_for_nothing=lambda _: True),
-    "js_regex": Traits(may_ask_for_nothing=lambda _: True),
+    "regex": _PATTERN._replace(filled=True),
+    "js_regex": _PATTERN,
+    "exact": Traits(filled=True, may_ask_for_nothing=lambda value: "equals" in value),
+    "edit_distance": Traits(filled=True, may_ask_for_nothing=lambda value: not value["to"]),
+    "words": Traits(
+        may_ask_for_nothing=lambda value: value.get("max") == 0,
+        passes_any_text=lambda value: value == {"min": 1},
+    ),
     "json_schema": Traits(reads_json=True),
     "calls_tool": Traits(
         filled=True,

@@ -71,8 +71,7 @@ class GradedSamples:
         samples = (
             await gather_all(jobs) if case.grading.grader_providers else [await job for job in jobs]
         )
-        may_be_empty = any(check.kind == "regex" for check in case.grading.checks)
-        if any(is_empty(s.reply) and not (may_be_empty and s.right) for s in samples):
+        if any(is_empty(s.reply) and not (s.needs_no_text and s.right) for s in samples):
             await self._source.rule_out_outage(case.request, self._other_side)
         self.taken += samples
 

@@ -29,7 +29,10 @@ async def outcome(check: Check, material: Material) -> Outcome:
     if check.members:
         members = [await outcome(member, material) for member in check.members]
         scores = tuple(score for member in members for score in member.scores)
-        return _combined(check, members)._replace(scores=scores)
+        silent = any(member.needs_no_text for member in members)
+        if check.kind == "not":
+            silent = check.members[0].traits.passes_any_text(check.members[0].value)
+        return _combined(check, members)._replace(scores=scores, needs_no_text=silent)
     found = await _single(check, material)
     return found._replace(scores=((check.name, found.score),)) if check.traits.asks_model else found
 
@@ -44,10 +47,11 @@ async def _single(check: Check, material: Material) -> Outcome:
         case "overlap":
             return _against(value["min"], overlap(value["metric"], text, value["to"]))
         case "tool_f1":
-            called, wanted = {call.name for call in reply.tool_calls}, set(value["names"])
+            called, wanted = {call.name for call in reply.all_calls}, set(value["names"])
             return _against(value["min"], 2 * len(called & wanted) / (len(called) + len(wanted)))
     problem = _PASS_OR_FAIL[check.kind](check, material) or None
-    return Outcome(problem, float(not problem))
+    silent = not problem and check.traits.may_ask_for_nothing(value)
+    return Outcome(problem, float(not problem), needs_no_text=silent)
 
 
 def _mention(part: str, text: str, *, wanted: bool) -> str | None:
@@ -86,12 +90,12 @@ _PASS_OR_FAIL: dict[str, Callable[[Check, Material], str | Literal[False] | None
     "json_schema": lambda c, m: (
         "the reply is not JSON" if m.record is ABSENT else schema_mismatch(c.value, m.record)
     ),
-    "calls_tool": lambda c, m: tools.wrong_calls(c.value, m.reply.tool_calls),
+    "calls_tool": lambda c, m: tools.wrong_calls(c.value, m.reply.all_calls),
     "not_calls_tool": lambda c, m: (
-        any(call.name == c.value for call in m.reply.tool_calls) and f"it called {c.value}"
+        any(call.name == c.value for call in m.reply.all_calls) and f"it called {c.value}"
     ),
-    "calls_in_order": lambda c, m: tools.wrong_order(c.value, m.reply.tool_calls),
-    "valid_tool_calls": lambda c, m: tools.invalid_call(m.case.request, m.reply.tool_calls),
+    "calls_in_order": lambda c, m: tools.wrong_order(c.value, m.reply.all_calls),
+    "valid_tool_calls": lambda c, m: tools.invalid_call(m.case.request, m.reply),
     "exact": lambda c, m: exact_mismatch(c.value, m.text),
     "equals_json": lambda c, m: json_mismatch(c.value, m.text),
     "edit_distance": lambda c, m: too_many_edits(m.text, c.value["to"], c.value["max"]),

@@ -6,7 +6,7 @@ from typing import Any
 from gate.grading.fields import wrong_fields
 from gate.grading.parse_reply import ABSENT, parse_json, read_record
 from gate.grading.sandboxed import schema_mismatch
-from gate.messages import Request, ToolCall
+from gate.messages import Reply, Request, ToolCall
 from gate.text import shorten
 
 
@@ -39,18 +39,21 @@ def wrong_order(names: Sequence[str], calls: Sequence[ToolCall]) -> str | None:
     return None if done == len(names) else _called(calls)
 
 
-def invalid_call(request: Request, calls: Sequence[ToolCall]) -> str | None:
-    """Each call must name a tool that was offered, with arguments that meet its schema."""
+def invalid_call(request: Request, reply: Reply) -> str | None:
+    """Each call must name a tool that was offered, with arguments that meet its schema.
+
+    The provider's own tools have no schema in the request.
+    """
     offered = [tool.get("function", tool) for tool in request.params.get("tools") or ()]
     schemas = {tool.get("name"): tool.get("parameters") or {} for tool in offered}
-    for call in calls:
+    for call in reply.tool_calls:
         if call.name not in schemas:
             return f"it called {call.name}, which is not offered"
         if (arguments := parse_json(call.arguments or "{}")) is ABSENT:
             return f"the arguments of {call.name} are not JSON"
         if mismatch := schema_mismatch(schemas[call.name], arguments):
             return f"the arguments of {call.name} break its schema: {mismatch}"
-    return None if calls else "it called no tool"
+    return None if reply.all_calls else "it called no tool"
 
 
 def _wrong_arguments(expected: Mapping[str, Any], call: ToolCall) -> str:

@@ -33,6 +33,7 @@ class Outcome(NamedTuple):
     """From 0 to 1. A `group` takes the mean of its members' scores."""
     scores: tuple[tuple[str, float], ...] = ()
     """What `Sample.scores` gets from this check."""
+    needs_no_text: bool = False
 
 
 async def check_similar(settings: Mapping[str, Any], text: str, ask: Ask) -> Outcome:

@@ -45,21 +45,27 @@ def read(body: Any) -> Completion:
     blocks, usage = body["content"], body.get("usage")
     if not isinstance(blocks, list):
         return Completion(())
+    every = [block for block in blocks if block["type"].endswith("tool_use")]
+    calls = tuple(_call(block) for block in every if block["type"] == "tool_use")
     reply = Reply(
         text="".join(as_text(block["text"]) for block in blocks if block["type"] == "text"),
         finish=chat.finish_reason(body.get("stop_reason")),
         refusal=as_text(as_mapping(body.get("stop_details")).get("explanation")) or None,
-        tool_calls=tuple(
-            ToolCall(as_text(block["name"]), as_text(_as_json(block["input"])))
-            for block in blocks
-            if block["type"] == "tool_use"
-        ),
+        tool_calls=calls,
+        with_built_in=tuple(map(_call, every)) if len(every) > len(calls) else (),
     )
     plain, reused, stored, written = (
         tokens(usage, f"{kind}_tokens") or 0
         for kind in ("input", "cache_read_input", "cache_creation_input", "output")
     )
     return Completion((reply,), plain + reused + stored, reused, written, cache_write_tokens=stored)
+
+
+def _call(block: Mapping[str, Any]) -> ToolCall:
+    name = as_text(block["name"])
+    if block["type"] == "server_tool_use" and name.endswith("_code_execution"):
+        name = "code_execution"  # Its shell and its editor have names that no suite offers.
+    return ToolCall(name, as_text(_as_json(block["input"])))
 
 
 def _turns(messages: Sequence[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:

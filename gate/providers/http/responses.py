@@ -15,6 +15,9 @@ _FIELDS = {
     "response_format": "text.format",
     "verbosity": "text.verbosity",
 }
+_SUITES_OWN = ("function_call", "custom_tool_call")
+_HOLD_ARGUMENTS = ("action", "operation", "arguments")
+_ARGUMENTS = ("queries", "code", "actions", "revised_prompt")
 
 
 def write(request: Request) -> dict[str, Any]:
@@ -40,11 +43,8 @@ def read(body: Any) -> Completion:
     # Commentary is what the model says on its way to the answer.
     answers = [item for item in messages if item.get("phase") != "commentary"] or messages
     parts = [part for item in answers for part in item["content"]]
-    calls = tuple(
-        ToolCall(as_text(item["name"]), as_text(item.get("arguments", item.get("input"))))
-        for item in items
-        if item["type"] in ("function_call", "custom_tool_call")
-    )
+    every = [i for i in items if i["type"].endswith(("_call", "mcp_approval_request"))]
+    calls = tuple(_call(item) for item in every if item["type"] in _SUITES_OWN)
     finish = "tool_calls" if calls else "stop"
     if reason := as_mapping(body.get("incomplete_details")).get("reason") or status != "completed":
         finish = "content_filter" if reason == "content_filter" else "length"
@@ -53,8 +53,18 @@ def read(body: Any) -> Completion:
         finish=finish,
         refusal="".join(as_text(part.get("refusal")) for part in parts) or None,
         tool_calls=calls,
+        with_built_in=tuple(map(_call, every)) if len(every) > len(calls) else (),
     )
     return chat.with_usage((reply,), body.get("usage"), "input_tokens", "output_tokens")
+
+
+def _call(item: Mapping[str, Any]) -> ToolCall:
+    """A built-in tool's item has no name: that of `web_search` is a `web_search_call`."""
+    if item["type"] in _SUITES_OWN or "name" in item:
+        return ToolCall(as_text(item["name"]), as_text(item.get("arguments", item.get("input"))))
+    held = (item[key] for key in _HOLD_ARGUMENTS if as_mapping(item.get(key)))
+    arguments = next(held, {key: item[key] for key in _ARGUMENTS if key in item})
+    return ToolCall(item["type"].removesuffix("_call"), as_text(arguments))
 
 
 def _flat(value: Any, kind: str, **defaults: Any) -> Any:

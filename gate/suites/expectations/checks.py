@@ -9,13 +9,14 @@ from pydantic import BaseModel
 
 from gate.errors import InputError
 from gate.messages import digest
-from gate.suites.expectations.tools import read_calls_tool, read_tool_name
+from gate.suites.expectations.tools import read_calls_tool, read_tool_name, unknown_tool
 from gate.suites.expectations.values import read_pattern, read_schema
 from gate.suites.format.checks import CheckSpec, SimilarSpec
-from gate.suites.format.errors import Location, suggest
+from gate.suites.format.errors import Location
 from gate.suites.format.suite import SuiteSpec
 from gate.suites.grading_rules import Check
 from gate.suites.javascript import js_regex_problem
+from gate.suites.prompts.references import read_data
 from gate.suites.readers.files import Files
 from gate.suites.readers.located_values import typed
 from gate.text import shorten
@@ -24,19 +25,18 @@ LOCAL_EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 class CheckReader:
-    def __init__(self, spec: SuiteSpec, files: Files, tools: Sequence[str]) -> None:
+    def __init__(self, spec: SuiteSpec, files: Files, functions: Sequence[str]) -> None:
         """If the suite offers `tools`, a check may name no other."""
-        self._spec, self._files, self._tools = spec, files, tools
+        self._spec, self._files, self._functions = spec, files, functions
+        self._tools = read_data(spec.tools, files) if spec.tools else spec.params.get("tools")
 
     def read(self, specs: Sequence[CheckSpec], location: Location) -> tuple[Check, ...]:
         checks = []
         for index, spec in enumerate(specs):
             with location.at("checks", index, spec.kinds[0].replace("negated", "not")):
                 checks += self._checks(spec)
-        offered = self._tools
         for name in (name for check in checks for name in check.tools):
-            if offered and name not in offered:
-                problem = f'"{name}" is not one of the suite\'s `tools`. {suggest(name, offered)}'
+            if problem := unknown_tool(name, self._functions, self._tools):
                 raise location.error(problem, "checks")
         return tuple(checks)
 

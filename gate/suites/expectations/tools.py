@@ -1,12 +1,13 @@
 """Reading the checks that name a tool."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from gate.errors import InputError
 from gate.suites.expectations.values import flatten
 from gate.suites.format.checks import ToolSpec
-from gate.suites.format.errors import Location
+from gate.suites.format.errors import Location, suggest
 from gate.suites.readers.located_values import typed
 from gate.text import count
 
@@ -34,6 +35,19 @@ def read_tool_name(text: str) -> str:
             "To forbid every tool, write `calls_tool: false`."
         )
     return text.strip()
+
+
+def unknown_tool(name: str, functions: Sequence[str], tools: Any) -> str | None:
+    """Why no call can have this name, where the suite's `tools` show that."""
+    listed = [tool for tool in tools if isinstance(tool, dict)] if isinstance(tools, list) else []
+    if any(tool.get("type") in ("mcp", "mcp_toolset", "namespace") for tool in listed):
+        return None  # These bring tools of their own.
+    unnamed = [str(tool.get("type")) for tool in listed if not tool.keys() & {"name", "function"}]
+    built_in = [re.sub(r"(_use)?_preview.*|_\d.*", "", kind) for kind in unnamed]
+    offered = [*functions, *built_in]
+    if name in offered or not (functions or name.startswith(tuple(built_in))):
+        return None
+    return f'"{name}" is not one of the suite\'s `tools`. {suggest(name, offered)}'
 
 
 def _call_counts(tool: ToolSpec) -> tuple[dict[str, int], str]:
