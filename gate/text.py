@@ -13,12 +13,17 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
+def points(share: float) -> int:
+    """Whole percentage points. A half goes away from zero, however the share was computed."""
+    rounded = int(round(abs(share) * 100, 9) + 0.5)
+    return rounded if share >= 0 else -rounded
+
+
 def percent(share: float | None) -> str:
     """A whole percentage that reads 0% or 100% only when it is exactly that."""
     if share is None:
         return NO_VALUE
-    rounded = int(share * 100 + 0.5)
-    return f"{min(max(rounded, 1), 99) if 0 < share < 1 else rounded}%"
+    return f"{min(max(points(share), 1), 99) if 0 < round(share, 9) < 1 else points(share)}%"
 
 
 def shorten(text: str, limit: int) -> str:

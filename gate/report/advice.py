@@ -33,6 +33,10 @@ def moved(suite: SuiteResult) -> list[CaseResult]:
         if case.status not in (Status.UNCHANGED, Status.REMOVED)
         or (case.head and (case.notes or case.head.shapes))
     ]
+    return worst_first(cases)
+
+
+def worst_first(cases: list[CaseResult]) -> list[CaseResult]:
     return sorted(cases, key=lambda case: (case.status.rank, -_loss(case)))
 
 

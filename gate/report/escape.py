@@ -12,7 +12,7 @@ _BREAK = "\u200b"
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]")
 _LIST_NUMBER = re.compile(r"^(\d+)(?=[.)]( |$))")
 _LINKED = re.compile(r"@(?=\w)|#(?=\d)|(?<=gh)-(?=\d)|:(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
-_QUOTED = re.compile(r"(?<![^ (])`([^`]+)`(?![^ .,;:)])")
+QUOTED = re.compile(r"(?<![^ (])`([^`]+)`(?![^ .,;:)])")
 _COMMAND = re.compile(r"(^[^\S\n]*:)(?=:)|(#)(?=#\[)", re.MULTILINE)
 
 
@@ -38,7 +38,7 @@ def html_text(text: str) -> str:
 
 def sentence(text: str) -> str:
     """Like `markdown`, but what is between backticks is shown as code."""
-    pieces = _QUOTED.split(one_line(text))
+    pieces = QUOTED.split(one_line(text))
     return "".join(
         code(piece) if index % 2 else _keeping_spaces(piece) for index, piece in enumerate(pieces)
     )

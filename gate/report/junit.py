@@ -1,16 +1,18 @@
 """Results as JUnit XML, in the dialect that GitLab and Jenkins read."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from gate.report import overall, phrases
+from gate.report import phrases
+from gate.report.blame import blame_text
 from gate.report.escape import showable
 from gate.report.sentences import say, say_all
+from gate.report.view import Row, SuiteView, suite_view
 from gate.text import count, shorten
-from gate.verdict.results.check import CaseResult, CheckResult, Example, Status, SuiteResult
+from gate.verdict.results.check import CaseResult, CheckResult, Example, Status
 from gate.verdict.results.run import Measurement, RunResult, SuiteRun
 from gate.verdict.tally import Tally
 
@@ -36,7 +38,7 @@ class _Group:
 
 
 def check_xml(result: CheckResult) -> str:
-    groups = [_checked_suite(suite) for suite in result.suites]
+    groups = [_checked_suite(suite_view(suite)) for suite in result.suites]
     if result.errors:
         errors = enumerate(result.errors, 1)
         groups.insert(0, _Group(_NAME, [_Test(f"error {n}", "error", text) for n, text in errors]))
@@ -44,14 +46,12 @@ def check_xml(result: CheckResult) -> str:
 
 
 def run_xml(result: RunResult) -> str:
-    by_name: dict[str, list[SuiteRun]] = defaultdict(list)
-    for run in result.suites:
-        by_name[run.name].append(run)
-    return _document([_measured_suite(name, runs) for name, runs in by_name.items()])
+    return _document([_measured_suite(*named) for named in phrases.runs_by_name(result).items()])
 
 
-def _checked_suite(suite: SuiteResult) -> _Group:
-    tests = [_checked_case(case, suite.accepted) for case in suite.cases]
+def _checked_suite(view: SuiteView) -> _Group:
+    suite = view.suite
+    tests = [_checked_case(row, suite.accepted) for row in view.rows]
     tests += [
         _Test(f"whole suite: {item.cause}", _outcome(item.status, suite.accepted), say(item.remark))
         for item in suite.findings
@@ -64,19 +64,14 @@ def _checked_suite(suite: SuiteResult) -> _Group:
         )
         for status, number in suite.omitted.items()
     ]
-    remarks = [
-        phrases.headline(suite),
-        *filter(None, [overall.summary(suite)]),
-        *overall.moved_slices(suite),
-        *suite.weakenings,
-        *say_all(suite.warnings),
-        *say_all(suite.notices),
-    ]
+    remarks = [view.headline, *view.figures, *view.slices, *view.weakenings]
+    remarks += [blame_text(view.blame)] if view.blame else []
+    remarks += view.explanations + view.warnings + view.settings + view.notices
     return _Group(suite.name, tests, remarks, {"file": suite.path})
 
 
-def _checked_case(case: CaseResult, accepted: bool) -> _Test:
-    outcome, message = _outcome(case.status, accepted), phrases.case_label(case)
+def _checked_case(row: Row, accepted: bool) -> _Test:
+    case, outcome, message = row.case, _outcome(row.case.status, accepted), row.label
     if case.status.blocks and accepted:
         message += " (accepted)"
     elif outcome == "passed" and case.head is None:

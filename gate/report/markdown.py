@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gate.report import advice, overall, phrases
+from gate.report import advice, phrases
 from gate.report.blame import blame_markdown, patch_markdown
-from gate.report.call_cost import check_spend, cost_change
+from gate.report.call_cost import check_spend
 from gate.report.escape import code, fenced, html_text, markdown, sentence
-from gate.report.rerun import rerun_command
 from gate.report.sentences import say_all
+from gate.report.view import Look, Row, SuiteView, suite_view
 from gate.text import count, shorten
-from gate.verdict.results.check import CaseResult, Cause, CheckResult, Status, SuiteResult, Verdict
+from gate.verdict.results.check import CaseResult, CheckResult, Status
 from gate.verdict.results.run import RefreshResult, mean_accuracy, mean_stability
 from gate.verdict.tally import Tally
 
@@ -41,8 +41,9 @@ _DETAILS = (
 
 def check_markdown(result: CheckResult, limit: int = COMMENT_BYTES) -> str:
     """At most `limit` bytes: detail is given up until it fits, the verdict and worst cases last."""
+    views = [suite_view(suite) for suite in phrases.active_suites(result)]
     for detail in _DETAILS:
-        text = "\n\n".join(_blocks(result, detail)) + "\n"
+        text = "\n\n".join(_blocks(result, views, detail)) + "\n"
         if len(text.encode()) <= limit:
             break
     return text
@@ -73,132 +74,103 @@ def refresh_markdown(result: RefreshResult) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _blocks(result: CheckResult, detail: _Detail) -> Iterator[str]:
-    active = phrases.active_suites(result)
-    suites = active[: detail.suites]
-    several = len(active) > 1
-    lines = [f"**{phrases.ICONS[Verdict.ERROR]} Nothing was measured**"] if result.errors else []
-    lines += [_headline(suite) for suite in suites]
-    if len(active) > len(suites):
-        lines.append(f"…and {count(len(active) - len(suites), 'more suite')}.")
-    yield "\\\n".join(lines) or f"**{phrases.ICONS[Verdict.SKIPPED]} {phrases.NOTHING_CHANGED}**"
+def _blocks(result: CheckResult, active: list[SuiteView], detail: _Detail) -> Iterator[str]:
+    views, several = active[: detail.suites], len(active) > 1
+    lines = [f"**{Look.ERROR.icon} Nothing was measured**"] if result.errors else []
+    for view in views:
+        name = markdown(shorten(view.suite.name, 100))
+        lines += [f"**{view.look.icon} {name}: {sentence(view.headline)}**"]
+        lines += map(sentence, view.figures)
+    if len(active) > len(views):
+        lines.append(f"…and {count(len(active) - len(views), 'more suite')}.")
+    yield "\\\n".join(lines) or f"**{Look.SKIPPED.icon} {phrases.NOTHING_CHANGED}**"
     yield from (fenced(error[:3000]) for error in result.errors)
-    weakened = [f"{s.name}: {text}" if several else text for s in active for text in s.weakenings]
+    weakened = [f"{v.suite.name}: {t}" if several else t for v in active for t in v.weakenings]
     blocks = [_alert("WARNING", "This change weakens the suite:", weakened, detail.sentences)]
-    for suite in suites:
-        if section := list(filter(None, _what_moved(suite, detail))):
-            blocks += [f"#### {markdown(suite.name)}", *section] if several else section
+    for view in views:
+        if section := list(filter(None, _what_moved(view, detail))):
+            blocks += [f"#### {markdown(view.suite.name)}", *section] if several else section
     blocks.append(_alert("NOTE", None, result.notices, detail.sentences))
     if step := advice.next_step(result, pull_request=True):
         blocks.append(f"**Next:** {sentence(step)}")
-    for suite in suites:
-        blocks += _folded(suite, f"{shorten(suite.name, 60)}: " if several else "", detail)
+    for view in views:
+        prefix = f"{shorten(view.suite.name, 60)}: " if several else ""
+        blocks += [_details(prefix + title, body) for title, body in _folded(view, detail) if body]
     yield from filter(None, blocks)
     base = f" · compared with {code(result.base_commit[:7])}" if result.base_commit else ""
     yield f"<sub>Prompt Gate · {markdown(check_spend(result))}{base}</sub>"
 
 
-def _headline(suite: SuiteResult) -> str:
-    name = markdown(shorten(suite.name, 100))
-    title = f"**{phrases.ICONS[suite.verdict]} {name}: {sentence(phrases.headline(suite))}**"
-    figures = filter(None, [overall.summary(suite), cost_change(suite)])
-    return "\\\n".join([title, *map(markdown, figures)])
+def _what_moved(view: SuiteView, detail: _Detail) -> Iterator[str]:
+    yield _list(view.slices, min(_MOST_SLICES, detail.sentences))
+    shown, rest = _split(view, detail)
+    yield _cases(view, shown)
+    if view.unlisted or len(rest) > detail.folded:
+        yield f"…and {count(len(rest) + view.unlisted, 'more case')}, too many to list here."
+    if view.blame:
+        yield blame_markdown(view.blame)
+    yield from map(_sentence, view.explanations[: detail.sentences])
+    yield _alert("IMPORTANT", None, view.warnings, detail.sentences)
 
 
-def _what_moved(suite: SuiteResult, detail: _Detail) -> Iterator[str]:
-    yield _list(overall.moved_slices(suite), min(_MOST_SLICES, detail.sentences))
-    cases, folded, unlisted = _split(suite, detail)
-    yield _cases(suite, cases)
-    if unlisted:
-        yield f"…and {count(len(folded) + unlisted, 'more case')}, too many to list here."
-    if suite.blame:
-        yield blame_markdown(suite.blame)
-    yield from map(_sentence, advice.explanations(suite)[: detail.sentences])
-    yield _alert("IMPORTANT", None, say_all(suite.warnings), detail.sentences)
-    if suite.reused:
-        yield "This suite is as it was when it was last measured, so that verdict stands."
+def _split(view: SuiteView, detail: _Detail) -> tuple[Sequence[Row], Sequence[Row]]:
+    """The cases that moved: those to show, and those to fold away."""
+    shown = list(view.moved[: detail.moved])
+    if len(view.moved) > detail.moved:  # A long list waits behind the fold, with the good news.
+        shown = [row for row in shown[:_WORST_FEW] if row.case.status is not Status.IMPROVED]
+    rest = (row for row in view.moved if row not in shown)
+    return shown, [row for row in rest if row.case.status is not Status.UNCHANGED]
 
 
-def _split(suite: SuiteResult, detail: _Detail) -> tuple[list[CaseResult], list[CaseResult], int]:
-    """The cases that moved: those to show, those to fold away, and how many more there are."""
-    cases = [case for case in advice.moved(suite) if case.head]
-    shown = cases[: detail.moved]
-    if len(cases) > detail.moved:  # A long list waits behind the fold, with the good news.
-        shown = [case for case in shown[:_WORST_FEW] if case.status is not Status.IMPROVED]
-    rest = [c for c in cases if c.status is not Status.UNCHANGED and all(c is not s for s in shown)]
-    omitted = sum(n for status, n in suite.omitted.items() if status is not Status.UNCHANGED)
-    return shown, rest[: detail.folded], len(rest[detail.folded :]) + omitted
-
-
-def _folded(suite: SuiteResult, prefix: str, detail: _Detail) -> Iterator[str]:
-    if suite.blame and suite.blame.patch:
-        patch = patch_markdown(suite.blame.patch, detail.diff)
-        yield _details(f"{prefix}A patch that undoes the cause", patch)
-    if detail.examples and (command := rerun_command(suite)):
-        yield _details(f"{prefix}Check these cases on your machine", fenced(command, "sh"))
-    folded = _split(suite, detail)[1]
-    yield _details(f"{prefix}{count(len(folded), 'more case')} that moved", _cases(suite, folded))
-    moved = advice.moved(suite)
-    shown = {id(case) for case in moved}
-    quiet = [case for case in suite.cases if case.head and id(case) not in shown]
-    if detail.folded and len(quiet) <= _MOST_UNCHANGED and not suite.omitted:
-        yield _details(prefix + count(len(quiet), "unchanged case"), _cases(suite, quiet))
-    with_replies = [case for case in moved if case.examples][: detail.examples]
-    yield _details(f"{prefix}Example replies", "\n\n".join(map(_examples, with_replies)))
-    if detail.diff and suite.prompt_diff:
-        subject = suite.target.edited.capitalize()
-        cut = "\n…" if len(suite.prompt_diff) > detail.diff else ""
-        yield _details(
-            f"{prefix}{subject} diff", fenced(suite.prompt_diff[: detail.diff] + cut, "diff")
-        )
+def _folded(view: SuiteView, detail: _Detail) -> Iterator[tuple[str, str]]:
+    if view.blame and view.blame.patch:
+        yield "A patch that undoes the cause", patch_markdown(view.blame.patch, detail.diff)
+    if detail.examples and view.rerun:
+        yield "Check these cases on your machine", fenced(view.rerun, "sh")
+    folded = _split(view, detail)[1][: detail.folded]
+    yield f"{count(len(folded), 'more case')} that moved", _cases(view, folded)
+    if detail.folded and len(view.quiet) <= _MOST_UNCHANGED:
+        yield count(len(view.quiet), "unchanged case"), _cases(view, view.quiet)
+    with_replies = [row.case for row in view.moved if row.case.examples][: detail.examples]
+    yield "Example replies", "\n\n".join(map(_examples, with_replies))
+    if detail.diff and (diff := view.suite.prompt_diff):
+        cut = diff[: detail.diff] + ("\n…" if len(diff) > detail.diff else "")
+        yield f"{view.suite.target.edited.capitalize()} diff", fenced(cut, "diff")
     if detail.examples:
-        settings = [
-            f"It runs {phrases.setting(suite)}.",
-            overall.tolerances(suite),
-            "Accuracy is how often a case is right; stability, how often its replies agree.",
-            *filter(None, [overall.sensitivity(suite)]),
-            *say_all(suite.notices),
-        ]
-        yield _details(f"{prefix}Settings", _list(settings, detail.sentences))
+        yield "Settings", _list(view.settings + view.notices, detail.sentences)
 
 
-def _cases(suite: SuiteResult, cases: Sequence[CaseResult]) -> str:
-    rates = phrases.rate_columns(suite)
-    rows = [_row(case, case.head, rates) for case in cases if case.head]
-    return _table(["Case", "Expected", *map(str.title, rates), "Now answers", ""], rows)
+def _cases(view: SuiteView, rows: Sequence[Row]) -> str:
+    return _table(view.header, [_cells(row, row.case.head) for row in rows if row.case.head])
 
 
-def _row(case: CaseResult, head: Tally, columns: Sequence[str]) -> list[str]:
-    fallen = "stability" if case.cause is Cause.STABILITY else "accuracy"
-    rates = [
-        phrases.rate_change(case, name, "**" if case.status.blocks and name == fallen else "")
-        for name in columns
-    ]
+def _cells(row: Row, head: Tally) -> list[str]:
+    case, rates = row.case, dict(row.rates)
+    if case.status.blocks:
+        rates[row.judged_by] = "{}{}**{}**".format(*rates[row.judged_by].rpartition(" "))
     answers = [
         f"{code(shorten(answer, 30), in_table=True)}\xa0×{times}"
         for answer, times in list(head.answers.items())[:3]
     ]
-    label = phrases.case_label(case).removeprefix("unchanged").removeprefix(", ")
     return [
         markdown(f'{shorten(case.id, 40)} "{shorten(case.input, 34)}"'),
         code(shorten(case.expected, 40), in_table=True) or phrases.NO_VALUE,
-        *rates,
+        *rates.values(),
         ", ".join([*answers, "…"] if head.distinct > 3 else answers),
-        label,
+        row.label.removeprefix("unchanged").removeprefix(", "),
     ]
 
 
 def _examples(case: CaseResult) -> str:
     blocks = [f"**{markdown(shorten(case.id, 60))}**: {markdown(shorten(case.input, 400))}"]
-    for example in [example for example in case.examples if not example.right][:2] or case.examples[
-        :1
-    ]:
+    wrong = [example for example in case.examples if not example.right]
+    for example in wrong[:2] or case.examples[:1]:
         why = f" ({markdown(example.detail)})" if example.detail else ""
         blocks += [f"Read as {code(example.answer)}{why}:", fenced(example.text or "(empty)")]
     return "\n\n".join(blocks)
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def _table(header: Sequence[str], rows: list[list[str]]) -> str:
     lines = [f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows)]
     return "\n".join(lines) if rows else ""
 
@@ -221,4 +193,4 @@ def _alert(kind: str, title: str | None, texts: Sequence[str], most: int) -> str
 
 
 def _details(title: str, body: str) -> str:
-    return f"<details><summary>{html_text(title)}</summary>\n\n{body}\n\n</details>" if body else ""
+    return f"<details><summary>{html_text(title)}</summary>\n\n{body}\n\n</details>"

@@ -1,9 +1,11 @@
 """The words for a suite as a whole and for its slices. Every report starts with them."""
 
-from gate.report.phrases import percent
+from collections.abc import Iterator
+
+from gate.report.phrases import setting
 from gate.report.sentences import as_code, slice_name
 from gate.suites.types import BlockOn
-from gate.text import count
+from gate.text import count, percent, points
 from gate.verdict.results.check import Cause, Movement, SliceResult, SuiteResult
 
 
@@ -15,7 +17,8 @@ def summary(suite: SuiteResult) -> str | None:
     parts = []
     if change := whole.change:
         moved = f"{change.fixed:,} fixed, {change.broken:,} broken"
-        parts.append(f"Accuracy {before_and_after(change)} ({interval(change)}): {moved}")
+        spread = f" ({interval(change)})" if change.interval else ""
+        parts.append(f"Accuracy {before_and_after(change)}{spread}: {moved}")
     elif whole.accuracy is not None:
         parts.append(f"Accuracy {percent(whole.accuracy)} over {count(whole.cases, 'case')}")
     before, after = whole.stability_before, whole.stability
@@ -37,8 +40,8 @@ def before_and_after(change: Movement) -> str:
 
 
 def interval(change: Movement) -> str:
-    low, high = (round(end * 100) for end in change.interval)
-    return " to ".join(f"{end:+}" if end else "0" for end in (low, high)) + " points"
+    ends = [f"{end:+}" if end else "0" for end in map(points, change.interval or ())]
+    return f"{' to '.join(ends)} points" if ends else "no interval"
 
 
 def other_policy(suite: SuiteResult) -> str | None:
@@ -58,27 +61,24 @@ def other_policy(suite: SuiteResult) -> str | None:
     )
 
 
-def sensitivity(suite: SuiteResult) -> str | None:
-    if suite.detectable_drop is None:
-        return None
-    where = "over the whole suite" if suite.block_on is BlockOn.NET_LOSS else "in one case"
-    return (
-        f"With these cases and samples, this run would catch a drop of "
-        f"{suite.detectable_drop * 100:.0f} points {where} about 9 times in 10. "
-        "Smaller drops are caught less often."
-    )
-
-
-def tolerances(suite: SuiteResult) -> str:
-    most = suite.tolerance
+def settings(suite: SuiteResult) -> Iterator[str]:
+    most, where = suite.tolerance, "in one case"
+    drops = f"{most.case * 100:g} points for a case, {most.suite * 100:g} for the mean"
     if suite.block_on is BlockOn.NET_LOSS:
         drops = f"{most.suite * 100:g} points for the whole, {most.slice * 100:g} for a slice"
-    else:
-        drops = f"{most.case * 100:g} points for a case, {most.suite * 100:g} for the mean"
-    return (
+        where = "over the whole suite"
+    yield f"It runs {setting(suite)}."
+    yield (
         f"Policy and tolerances, from the base commit: `block_on: {suite.block_on}`; {drops}, "
         f"{most.stability * 100:g} for stability."
     )
+    yield "Accuracy is how often a case is right; stability, how often its replies agree."
+    if suite.detectable_drop is not None:
+        yield (
+            f"With these cases and samples, this run would catch a drop of "
+            f"{points(suite.detectable_drop)} points {where} about 9 times in 10. "
+            "Smaller drops are caught less often."
+        )
 
 
 def _slice(found: SliceResult) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from gate.report.sentences import slice_name
 from gate.suites.types import BlockOn
 from gate.text import NO_VALUE as NO_VALUE
-from gate.text import count, shorten
+from gate.text import count, points, shorten
 from gate.text import percent as percent
 from gate.verdict.results.check import (
     CaseResult,
@@ -17,17 +17,10 @@ from gate.verdict.results.check import (
     Verdict,
 )
 from gate.verdict.results.facts import Slice
-from gate.verdict.results.run import RefreshResult, SuiteRun
+from gate.verdict.results.run import RefreshResult, RunResult, SuiteRun
 from gate.verdict.stats.evidence import wilson_interval
 from gate.verdict.tally import Tally
 
-ICONS = {
-    Verdict.PASS: "✅",
-    Verdict.REGRESSION: "❌",
-    Verdict.INCONCLUSIVE: "🟡",
-    Verdict.ERROR: "⚠️",
-    Verdict.SKIPPED: "➖",
-}
 NOTHING_CHANGED = "No suite changed, so there was nothing to measure"
 
 _CAUSES = {
@@ -60,8 +53,11 @@ def rate(hits: int | None, samples: int) -> str:
     """A rate with its 95% interval, such as `85% (64–95%)`."""
     if hits is None:
         return NO_VALUE
-    low, high = wilson_interval(hits, samples)
-    return f"{percent(hits / samples)} ({low * 100:.0f}–{high * 100:.0f}%)"
+    return f"{percent(hits / samples)} ({rate_range(hits, samples)})"
+
+
+def rate_range(hits: int, samples: int) -> str:
+    return "{}–{}%".format(*map(points, wilson_interval(hits, samples)))
 
 
 def money(amount: float, currency: str) -> str:
@@ -84,10 +80,9 @@ def answers(tally: Tally, most: int = 3) -> str:
     return ", ".join([*shown, f"+{len(counts) - most} more"] if counts[most:] else shown)
 
 
-def rate_change(case: CaseResult, name: str, emphasis: str = "") -> str:
+def rate_change(case: CaseResult, name: str) -> str:
     """A case's accuracy or stability before and after, such as `98% → 0%`."""
-    before = getattr(case.base, name, None)
-    now = f"{emphasis}{percent(getattr(case.head, name, None))}{emphasis}"
+    before, now = getattr(case.base, name, None), percent(getattr(case.head, name, None))
     return now if before is None else f"{percent(before)} → {now}"
 
 
@@ -110,12 +105,8 @@ def case_label(case: CaseResult) -> str:
         words = [_CAUSES[case.cause]]
     else:
         words = [_STATUSES.get(case.status, case.status.value)]
-    if (
-        case.head
-        and case.head.stably_wrong
-        and case.head.samples > 2
-        and case.status is not Status.BROKEN
-    ):
+    stably_wrong = case.head and case.head.stably_wrong and case.head.samples > 2
+    if stably_wrong and case.status is not Status.BROKEN:
         words.append("stably wrong")
     if case.known_failure:
         words.append("known failure")
@@ -125,6 +116,10 @@ def case_label(case: CaseResult) -> str:
 def active_suites(result: CheckResult) -> list[SuiteResult]:
     """The suites that have something to say, worst first."""
     return [suite for suite in result.worst_first if suite.verdict is not Verdict.SKIPPED]
+
+
+def runs_by_name(result: RunResult) -> dict[str, list[SuiteRun]]:
+    return {run.name: [r for r in result.suites if r.name == run.name] for run in result.suites}
 
 
 def refresh_headline(result: RefreshResult) -> str:
@@ -169,9 +164,9 @@ def _finding(suite: SuiteResult) -> str:
 
 def _loss(suite: SuiteResult, counts: Counter[Status], total: str) -> str:
     if counts[Status.REGRESSED]:
-        blocked = [case for case in suite.cases if case.status is Status.REGRESSED]
-        dropped = any(case.cause in (Cause.ACCURACY, Cause.STABILITY) for case in blocked)
-        return f"{counts[Status.REGRESSED]} of {total} {'regressed' if dropped else 'failed'}"
+        causes = {case.cause for case in suite.cases if case.status is Status.REGRESSED}
+        failed = causes and not causes & {Cause.ACCURACY, Cause.STABILITY}
+        return f"{counts[Status.REGRESSED]} of {total} {'failed' if failed else 'regressed'}"
     if counts[Status.WEAKENED]:
         return (
             f"{count(counts[Status.WEAKENED], 'case')} got worse, and an edit to the suite hides it"

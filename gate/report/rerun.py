@@ -2,6 +2,7 @@
 
 import shlex
 
+from gate.report.advice import worst_first
 from gate.verdict.blame.cases import blocking_cases
 from gate.verdict.results.check import SuiteResult
 
@@ -10,7 +11,8 @@ _MOST_CASES = 8
 
 def rerun_command(suite: SuiteResult) -> str | None:
     """It leaves out a name that a comment could not show exactly."""
-    ids = [case.id for case in blocking_cases(suite) if _is_showable(case.id)][:_MOST_CASES]
+    cases = worst_first(blocking_cases(suite))
+    ids = [case.id for case in cases if _is_showable(case.id)][:_MOST_CASES]
     if not ids or suite.accepted or not _is_showable(suite.name):
         return None
     flags = [_flag("--suite", suite.name), *(_flag("--case", name) for name in ids)]

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 from tabulate import tabulate
 
-from gate.report import advice, overall, phrases
+from gate.report import advice, phrases
 from gate.report.blame import blame_text
-from gate.report.call_cost import check_spend, cost_change
+from gate.report.call_cost import check_spend
 from gate.report.escape import one_line
 from gate.report.sentences import say, say_all
+from gate.report.view import Row, SuiteView, suite_view
 from gate.text import count, list_ids, shorten
-from gate.verdict.results.check import CaseResult, CheckResult, SuiteResult, Verdict
+from gate.verdict.results.check import CheckResult, Verdict
 from gate.verdict.results.facts import Remark
 from gate.verdict.results.run import (
     HistoryPoint,
@@ -27,12 +28,12 @@ from gate.verdict.tally import Tally
 if TYPE_CHECKING:  # Importing it loads every policy.
     from gate.verdict.estimate.calls import Forecast
 
-_MOST_ROWS, _MOST_SLICES = 30, 10
+_MOST_ROWS, _MOST_SLICES, _MOST_REASONS = 30, 10, 20
 _BARS = "▁▂▃▄▅▆▇█"
 
 
 def check_text(result: CheckResult, *, pull_request: bool = False) -> str:
-    blocks = [_suite(suite) for suite in phrases.active_suites(result)]
+    blocks = [_suite(suite_view(suite, _MOST_REASONS)) for suite in phrases.active_suites(result)]
     if not blocks and not result.errors:
         blocks.append(phrases.NOTHING_CHANGED + ".")
     step = advice.next_step(result, pull_request=pull_request)
@@ -45,41 +46,28 @@ def check_text(result: CheckResult, *, pull_request: bool = False) -> str:
     return "\n\n".join([*blocks, "\n".join(closing)])
 
 
-def _suite(suite: SuiteResult) -> str:
-    moved = advice.moved(suite)
-    shown = {id(case) for case in moved}
-    quiet = [case for case in suite.cases if case.head and id(case) not in shown]
-    cases = [case for case in moved if case.head]
-    if len(cases) + len(quiet) <= _MOST_ROWS:
-        cases += quiet
-    columns = phrases.rate_columns(suite)
-    header = ["Case", "Expected", *map(str.title, columns), "Now answers", ""]
-    title = f"{phrases.ICONS[suite.verdict]} {suite.name}: {phrases.headline(suite)}"
-    top = [one_line(line) for line in (title, overall.summary(suite), cost_change(suite)) if line]
-    below = []
-    if len(cases) > _MOST_ROWS:
-        below.append(f"…and {len(cases) - _MOST_ROWS:,} more. --html and --json write them all.")
-    if suite.blame:
-        below.append(blame_text(suite.blame))
-    below += map(one_line, advice.explanations(suite, 20))
-    below += [*_tagged("warning", suite.warnings), *_tagged("note", suite.notices)]
-    if suite.reused:
-        below.append("note: The earlier verdict was reused.")
+def _suite(view: SuiteView) -> str:
+    """Without the settings, which the other reports can fold away."""
+    rows = view.moved + view.quiet
+    rows = rows if len(rows) <= _MOST_ROWS else view.moved[:_MOST_ROWS]
+    top = [f"{view.look.icon} {view.suite.name}: {view.headline}", *view.figures]
+    more = len(view.moved[_MOST_ROWS:]) + view.unlisted
+    files = "" if view.unlisted else " --html and --json write them all."
+    below = [f"…and {more:,} more.{files}"] if more else []
+    below += [blame_text(view.blame)] if view.blame else []
+    below += map(one_line, view.explanations)
     blocks = [
-        "\n".join([*top, *_tagged("weakens the suite", suite.weakenings)]),
-        "\n".join(f"  {one_line(text)}" for text in overall.moved_slices(suite)[:_MOST_SLICES]),
-        _table(
-            header, [_row(case, case.head, columns) for case in cases[:_MOST_ROWS] if case.head]
-        ),
-        "\n".join(below),
+        "\n".join([*map(one_line, top), *_tagged("weakens the suite", view.weakenings)]),
+        "\n".join(f"  {one_line(text)}" for text in view.slices[:_MOST_SLICES]),
+        _table(view.header, [_cells(row, row.case.head) for row in rows if row.case.head]),
+        "\n".join([*below, *_tagged("warning", view.warnings), *_tagged("note", view.notices)]),
     ]
     return "\n\n".join(filter(None, blocks))
 
 
-def _row(case: CaseResult, head: Tally, columns: Sequence[str]) -> list[str]:
-    rates = [phrases.rate_change(case, name) for name in columns]
-    cells = [shorten(case.id, 32), shorten(case.expected, 24) or phrases.NO_VALUE]
-    return [*cells, *rates, phrases.answers(head), phrases.case_label(case)]
+def _cells(row: Row, head: Tally) -> list[str]:
+    cells = [shorten(row.case.id, 32), shorten(row.case.expected, 24) or phrases.NO_VALUE]
+    return [*cells, *row.rates.values(), phrases.answers(head), row.label]
 
 
 def run_text(result: RunResult) -> str:
@@ -223,7 +211,7 @@ def _spark(name: str, shares: list[float | None]) -> str:
     return f"{name:<10}{bars}  (scale {phrases.percent(low)} to 100%)"
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def _table(header: Sequence[str], rows: list[list[str]]) -> str:
     cells = [[one_line(cell) for cell in row] for row in rows]
     return tabulate(cells, header, disable_numparse=True) if rows else ""
 

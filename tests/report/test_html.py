@@ -13,13 +13,15 @@ from gate.verdict.results.check import (
     Cause,
     CheckResult,
     Example,
+    Movement,
+    Overall,
     Status,
     SuiteFinding,
     SuiteResult,
 )
 from gate.verdict.results.run import HistoryPoint, Measurement, RunResult, SuiteRun
 from gate.verdict.tally import Tally
-from tests.support.results import case, check, regressed, suite, tally
+from tests.support.results import case, check, regressed, slice_fell, suite, tally
 
 
 class Parser(HTMLParser):
@@ -31,7 +33,7 @@ class Parser(HTMLParser):
 
     def handle_starttag(self, tag, attrs):
         self.tree.start(tag, {name: value or "" for name, value in attrs})
-        if tag in ("meta", "input"):
+        if tag in ("meta", "input", "br"):
             self.tree.end(tag)
 
     def handle_endtag(self, tag):
@@ -130,10 +132,17 @@ def test_a_control_that_stood_in_for_the_baseline_is_drawn_once():
     assert [row[0] for row in rows(*having(root, "answers"))[1:]] == ["Base", "Head"]
 
 
-def test_means_compare_only_the_cases_that_both_sides_have():
-    new = case("C2", Status.NEW, base=None, head=tally({"DR-201": 8}))
-    (stats,) = having(parse(check_page(check(suite(case(), new)))), "stats")
-    assert text(stats.find(".//dd")) == "98% → 100%"
+def test_the_means_are_those_of_the_first_line():
+    whole = Overall(2, 0.925, Movement(2, 0.975, 0.925, None, 0, 0), 0.9, 0.8)
+    root = parse(check_page(check(suite(case(), overall=whole))))
+    assert "Accuracy 98% → 93%" in text(root.find("body/header"))
+    assert [text(value) for value in root.iter("dd")] == ["98% → 93%", "90% → 80%"]
+
+
+def test_a_slices_name_is_shown_as_code():
+    root = parse(check_page(check(suite(case(), findings=(slice_fell(),)))))
+    assert "`" not in text(root.find("body/header")) + text(root.find("body/main"))
+    assert root.findtext("body/header//li//code") == "refund"
 
 
 def test_a_case_shows_its_replies_failed_checks_and_shapes():
@@ -246,14 +255,19 @@ def pages_full_of(words):
 
 
 def skeleton(page):
-    """The page's elements and attribute names. Text that is long or spaced out adds a fold."""
+    """The page's elements and attribute names. Text that is long or spaced out adds a fold, and
+    text in backticks becomes code."""
     root = parse(page)
     for card in root.iter("article"):
         card[:] = [child for child in card if child.findtext("summary") != "Full input"]
-    return [(element.tag, sorted(element.attrib)) for element in root.iter()]
+    return [
+        (element.tag, sorted(element.attrib)) for element in root.iter() if element.tag != "code"
+    ]
 
 
-MARKUP = st.sampled_from(["<b>", "</pre>", "</title>", "<script>", "<!--", '" x="', "'", "&lt;"])
+MARKUP = st.sampled_from(
+    ["<b>", "</pre>", "</title>", "<script>", "<!--", '" x="', "'", "&lt;", "`"]
+)
 ANY_TEXT = st.lists(MARKUP | st.characters(exclude_categories=()), min_size=1).map("".join)
 
 

@@ -1,6 +1,15 @@
 """Builders of result values, for testing the reports."""
 
-from gate.verdict.results.check import CaseResult, Cause, CheckResult, Example, Status, SuiteResult
+from gate.verdict.results.check import (
+    CaseResult,
+    Cause,
+    CheckResult,
+    Example,
+    Status,
+    SuiteFinding,
+    SuiteResult,
+)
+from gate.verdict.results.facts import Change, GroupFell, Slice, SliceKind
 from gate.verdict.tally import Tally, commonest_first
 
 
@@ -27,6 +36,11 @@ def regressed(id="C9", **fields):
         "examples": (Example("DR-201", "The code is DR-201.", False),),
     }
     return case(id, Status.REGRESSED, **(defaults | fields))
+
+
+def slice_fell(name="refund"):
+    fact = GroupFell(Slice(SliceKind.LABEL, name), Change(0.9, 0.1), 25, 0.1, False, None)
+    return SuiteFinding(Status.REGRESSED, Cause.SLICE, fact)
 
 
 def suite(*cases, name="dispute", **fields):

@@ -12,14 +12,18 @@ from dataclasses import replace
 from typing import Any
 
 from gate.flows.pull_request.record import FORMAT, SavedState, SavedSuite
-from gate.report.advice import moved
+from gate.report.advice import moved, worst_first
 from gate.report.phrases import status_counts
 from gate.text import shorten
+from gate.verdict.blame.cases import blocking_cases
 from gate.verdict.results.check import CaseResult, Status, SuiteResult, Verdict
 
 PREFIX = "<!-- prompt-gate:"
 MOST_BYTES = 24_000
 _MAX_UNPACKED_BYTES = 5_000_000
+_MOST_CASES = ((None, None), (None, 3), (400, 3), (100, 3), (25, 3), (8, 3), (2, 2), (0, 0))
+"""For a verdict that the comment shows and for an older one, in the order tried. None is all."""
+_WITH_EXAMPLES = 8
 _FIRST_LINE = re.compile(rf"{PREFIX}(\w+) ([A-Za-z0-9+/=]*) -->")
 
 
@@ -31,19 +35,19 @@ def verdict_key(key: str, verdict: Verdict | None, max_calls: int | None) -> str
 def marker(identity: str, state: SavedState, hide: Callable[[str], str]) -> str:
     """Drop cases, then older verdicts, until the line fits. `hide` removes secrets from text."""
     results = [(key, saved.to_result()) for key, saved in state.verdicts.items()]
-    cases, kept = 25, len(results)
+    step, kept = 0, len(results)
     while True:
-        # Only the verdicts that the comment shows now need many cases.
+        shown, older = _MOST_CASES[step]
         verdicts = {
-            key: SavedSuite.of(_trim(result, cases if index < len(state.shown) else min(cases, 3)))
+            key: SavedSuite.of(_trim(result, shown if index < len(state.shown) else older))
             for index, (key, result) in enumerate(results[:kept])
         }
         values = state.model_copy(update={"verdicts": verdicts}).model_dump(exclude_defaults=True)
         data = json.dumps(_clean(values, hide), separators=(",", ":")).encode()
         packed = base64.b64encode(zlib.compress(data, 9)).decode()
-        if len(packed) <= MOST_BYTES or not kept:
+        if (len(packed) <= MOST_BYTES and len(data) <= _MAX_UNPACKED_BYTES) or not kept:
             return f"{PREFIX}{identity} {packed} -->"
-        cases, kept = (cases // 3, kept) if cases else (0, kept * 3 // 4)
+        step, kept = (step + 1, kept) if shown != 0 else (step, kept * 3 // 4)
 
 
 def read_marker(body: str) -> tuple[str, SavedState] | None:
@@ -68,12 +72,14 @@ def _clean(value: Any, hide: Callable[[str], str]) -> Any:
     return [_clean(item, hide) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _trim(result: SuiteResult, max_cases: int) -> SuiteResult:
-    """Keep the cases that matter most, and count the others by status."""
-    notable = moved(result)
-    seen = set(map(id, notable))
-    rest = [case for case in result.cases if case.head and id(case) not in seen]
-    cases = [_trim_case(case, i < 3) for i, case in enumerate([*notable, *rest][:max_cases])]
+def _trim(result: SuiteResult, max_cases: int | None) -> SuiteResult:
+    """Keep the cases that matter most, in their order, and count the others by status."""
+    if max_cases is None:
+        return result
+    ranked = [*worst_first(blocking_cases(result)), *moved(result)]
+    ranked += [case for case in result.cases if case.head]
+    places = {key: n for n, key in enumerate(list(dict.fromkeys(map(id, ranked)))[:max_cases])}
+    cases = [_trim_case(c, places[id(c)] < _WITH_EXAMPLES) for c in result.cases if id(c) in places]
     slices = tuple(found for found in result.slices if found.moved)[:max_cases]
     trimmed = replace(result, cases=tuple(cases), slices=slices, omitted={})
     if not max_cases:
@@ -83,5 +89,5 @@ def _trim(result: SuiteResult, max_cases: int) -> SuiteResult:
 
 
 def _trim_case(case: CaseResult, with_examples: bool) -> CaseResult:
-    examples = case.examples[:2] if with_examples else ()
+    examples = case.examples if with_examples else ()
     return replace(case, input=shorten(case.input, 400 if with_examples else 40), examples=examples)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from gate.verdict.stats.evidence import wilson_interval
 from gate.verdict.tally import Tally, commonest_first
 
 Tone = Literal["right", "wrong", "plain"]
@@ -22,10 +21,6 @@ class Rate:
     @property
     def share(self) -> float:
         return self.hits / self.trials
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        return wilson_interval(self.hits, self.trials)
 
 
 @dataclass(frozen=True)

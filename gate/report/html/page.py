@@ -9,8 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gate.report import phrases
 from gate.report.blame import blame_text
-from gate.report.call_cost import check_spend, cost_change
-from gate.report.escape import showable
+from gate.report.call_cost import check_spend
+from gate.report.escape import QUOTED, showable
 from gate.report.html import scatter
 from gate.report.html.diff import diff_lines
 from gate.report.html.gallery import Gallery
@@ -50,7 +50,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(say=say, percent=phrases.percent, counted=count, shorten=shorten)
     environment.filters.update(weight=_weight, blame_text=blame_text, diff_lines=diff_lines)
-    environment.filters.update(cost_change=cost_change, check_spend=check_spend)
+    environment.filters.update(check_spend=check_spend, split_at_code=QUOTED.split)
     return environment
 
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from gate.report import phrases
 from gate.report.html.bars import stacked_bars
 from gate.report.html.page import render
-from gate.report.html.views import STABLY_WRONG, Card, Charts, Mood, Tag, charts, tag_counts
+from gate.report.html.views import STABLY_WRONG, Card, Charts, Tag, charts, tag_counts
 from gate.report.sentences import say, say_all
+from gate.report.view import Mood
 from gate.text import count
 from gate.verdict.results.run import Measurement, RunResult, SuiteRun
 
@@ -37,9 +38,7 @@ class _Section:
 
 
 def run_page(result: RunResult) -> str:
-    by_name: dict[str, list[SuiteRun]] = defaultdict(list)
-    for run in result.suites:
-        by_name[run.name].append(run)
+    by_name = phrases.runs_by_name(result)
     sections = [
         _section(name, runs, result.only_at_zero.get(name, ())) for name, runs in by_name.items()
     ]

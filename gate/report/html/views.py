@@ -3,17 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from gate.report.html.bars import Bar
 from gate.report.html.confusion import Confusion, confusion
 from gate.report.html.scatter import Scatter, scatter
+from gate.report.view import Mood
 from gate.verdict.results.check import CaseResult, Example
 from gate.verdict.results.run import Measurement
 from gate.verdict.tally import Tally
-
-Mood = Literal["bad", "warn", "info", "good", "quiet"]
-"""Worst first. Each has a colour and a sign."""
 
 
 @dataclass(frozen=True)
