@@ -3,13 +3,14 @@
 from typing import Any
 
 from gate.grading.answers import fallback, is_disputed, read_answer
-from gate.grading.checks.outcomes import Material, outcome, text_as_sent
+from gate.grading.checks.outcomes import Material, outcome, text_as_sent, upheld
 from gate.grading.checks.with_model import Ask
 from gate.grading.fields import TEXT_IS_NO_NUMBER, wrong_fields
 from gate.grading.parse_reply import ABSENT, ParsedJson, read_record, visible_text
 from gate.grading.sandboxed import schema_mismatch
 from gate.messages import Reply, Sample
 from gate.suites.grading_rules import Grading, NonAnswer
+from gate.suites.judging import blocks_alone
 from gate.suites.types import Case
 
 
@@ -34,7 +35,8 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
             continue
         if broken and check.graders and not (check.critical or grading.runs_every_check):
             continue  # The sample is already wrong, so the extra call is not needed.
-        found = await outcome(check, Material(case, reply, text, usable, ask))
+        run = upheld if blocks_alone(case, check) else outcome
+        found = await run(check, Material(case, reply, text, usable, ask))
         scores += found.scores
         needs_no_text |= found.needs_no_text
         if found.problem:

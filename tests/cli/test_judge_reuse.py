@@ -1,15 +1,19 @@
-"""A reply that has been judged or embedded for a case is not sent again."""
+"""Equal replies are embedded once. They are judged once only in a check's screen."""
 
 import itertools
 
 from tests.support.project import BENIGN
 
 
-def test_each_distinct_reply_is_judged_and_embedded_once(project, model):
+def test_equal_replies_share_an_embedding_and_in_the_screen_a_judgement(project, model):
     turns = itertools.count()
-    model.answer = lambda body: (
-        '{"score": 1}' if body["model"] == "judge" else f"reply {next(turns) % 3}"
-    )
+
+    def answer(body):
+        if body["model"] != "judge":
+            return f"reply {next(turns) % 3}"
+        return '{"score": 1}' if "reply 0" in str(body) else '{"score": 0.9}'
+
+    model.answer = answer
     checks = [
         {"judge": {"rubric": "It is polite.", "model": "judge"}},
         {"similar": {"to": "hello", "provider": "sim", "model": "embedder"}},
@@ -22,7 +26,7 @@ def test_each_distinct_reply_is_judged_and_embedded_once(project, model):
         return models.count("judge"), models.count("embedder")
 
     project.release()
-    assert asked() == (6, 4)
+    assert asked() == (2 * 40, 4)
     project.prompt(BENIGN)
     assert project.check().code == 0
-    assert asked() == (6, 4)
+    assert asked()[1] == 4

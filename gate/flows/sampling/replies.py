@@ -8,7 +8,6 @@ from typing import Protocol
 
 from gate.errors import MeasureError, NoAccess, Rejected
 from gate.flows.sampling.empty_replies import EmptyReplies, is_empty
-from gate.grading.checks.with_model import JUDGE_ATTEMPTS
 from gate.messages import Reply, Request
 from gate.providers.calls.pool import Pool, RejectionHandler
 from gate.providers.saved.reply_file import Key, Replies
@@ -36,8 +35,11 @@ class ReplySource(Protocol):
     async def rule_out_outage(self, request: Request, other_side: Request | None) -> None:
         """A reply to `request` was empty. Raise if the model now gives nothing else."""
 
-    async def grader_reply(self, key: Key, request: Request, attempt: int, sample: int) -> Reply:
-        """A judge's or an embedding model's reply."""
+    async def grader_reply(self, key: Key, request: Request, index: int, *older: int) -> Reply:
+        """A judge's or an embedding model's reply.
+
+        An earlier release recorded fewer judgements, so a recording may have only an `older` index.
+        """
 
     def discard_for_next_run(self, key: Key, indices: Iterable[int]) -> None:
         """These replies could not be used, so a later command should ask again."""
@@ -147,9 +149,10 @@ class LiveReplies:
     def discard_for_next_run(self, key: Key, indices: Iterable[int]) -> None:
         self.unusable.update((key, index) for index in indices)
 
-    async def grader_reply(self, key: Key, request: Request, attempt: int, sample: int) -> Reply:
+    async def grader_reply(self, key: Key, request: Request, index: int, *older: int) -> Reply:
+        self.require([request.provider], key, [index])
         try:
-            return (await self.get(key, request, [attempt]))[0]
+            return (await self.get(key, request, [index]))[0]
         except Rejected as error:  # Not a rejection of the prompt, on either side of a comparison.
             raise MeasureError(f"The grading model {request.model}: {error}") from None
 
@@ -188,9 +191,9 @@ class RecordedReplies:
         self.used.update((key, index) for index in indices)
         return [self._of(key)[index] for index in indices]
 
-    async def grader_reply(self, key: Key, request: Request, attempt: int, sample: int) -> Reply:
-        own = sample * JUDGE_ATTEMPTS + attempt  # Older recordings have one for each sample.
-        return (await self.get(key, request, [own if own in self._of(key) else attempt]))[0]
+    async def grader_reply(self, key: Key, request: Request, index: int, *older: int) -> Reply:
+        recorded = next((one for one in (index, *older) if one in self._of(key)), index)
+        return (await self.get(key, request, [recorded]))[0]
 
     def discard_for_next_run(self, key: Key, indices: Iterable[int]) -> None:
         """A recording stays as it is."""

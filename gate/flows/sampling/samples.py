@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gate.concurrency import gather_all
 from gate.errors import MeasureError
 from gate.flows.sampling.empty_replies import is_empty
+from gate.flows.sampling.judgements import Judgements
 from gate.flows.sampling.replies import RecordedReplies, ReplySource
 from gate.grading.grade import grade
 from gate.messages import Reply, Request, Sample
 from gate.providers.calls.pool import RejectionHandler
-from gate.providers.saved.reply_file import Key
+from gate.suites.judging import screen_shares_judgements
 from gate.suites.types import Case
 from gate.verdict.stats.settings import SPARE_CACHED_REPLIES
 
@@ -19,7 +21,8 @@ class GradedSamples:
     """Samples numbered from `start`. Streams that differ only in grading share their replies.
 
     Samples for `confirming` come from one call each, and never from a cache. `other_side` is the
-    request that they are compared with.
+    request that they are compared with. Each sample has a judgement of its own, except that
+    equal replies may share one in a check's `screening`.
     """
 
     def __init__(
@@ -31,6 +34,7 @@ class GradedSamples:
         on_rejection: RejectionHandler | None = None,
         *,
         confirming: bool = False,
+        screening: bool = False,
         other_side: Request | None = None,
     ) -> None:
         self.taken: list[Sample] = []
@@ -40,6 +44,8 @@ class GradedSamples:
         self._start = start
         self._on_rejection = on_rejection
         self._confirming = confirming
+        self._screening = screening
+        self._shares_judgements = screening and screen_shares_judgements(case)
         self._other_side = other_side
         self._cached = 0
         self._lock = asyncio.Lock()
@@ -89,23 +95,21 @@ class GradedSamples:
         return fresh
 
     async def _grade(self, index: int, reply: Reply) -> Sample:
-        asked: list[tuple[Key, int]] = []
-
-        async def ask(request: Request, attempt: int) -> Reply:
-            # The request holds the reply, so equal replies to one case share one judgement.
-            key = "" if request.kind == "embedding" else self._key[0], request.fingerprint
-            asked.append((key, attempt))
-            return await self._source.grader_reply(key, request, attempt, index)
-
+        # Both sides may give the same reply, and each confirming sample needs its own judgement.
+        scope = "/".join(self._key) if self._confirming else self._key[0]
+        judge = Judgements(
+            self._source,
+            scope,
+            0 if self._shares_judgements else index,
+            fresh_from=0 if self._confirming else 1 if self._screening else None,
+        )
         try:
-            return await grade(self._case, reply, ask)
+            sample = await grade(self._case, reply, judge.ask)
         except MeasureError:
-            if asked:
-                last = asked[-1][0]
-                self._source.discard_for_next_run(
-                    last, (turn for key, turn in asked if key == last)
-                )
+            judge.discard_last()
             raise
+        repeated = judge.gave_cached and not self._screening
+        return replace(sample, reply=replace(reply, cached=True)) if repeated else sample
 
 
 class WholeRecording(GradedSamples):

@@ -1,18 +1,19 @@
 """Running one check of any kind on a reply, the checks that combine others included."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from gate.grading.checks import tools
 from gate.grading.checks.overlap import overlap
 from gate.grading.checks.text import exact_mismatch, is_refusal, json_mismatch, too_many_edits
-from gate.grading.checks.with_model import Ask, Outcome, check_judge, check_similar
+from gate.grading.checks.with_model import JUDGE_ATTEMPTS, Ask, Outcome, check_judge, check_similar
 from gate.grading.parse_reply import ABSENT, parse_json
 from gate.grading.sandboxed import in_sandbox, schema_mismatch
-from gate.messages import Reply
+from gate.messages import Reply, Request
 from gate.suites.check_kinds import FORMATS
 from gate.suites.grading_rules import Check
 from gate.suites.javascript import dump
+from gate.suites.judging import MOST_JUDGEMENTS, UPHOLDING_LEAD
 from gate.suites.normalize import folded, plain
 from gate.suites.types import Case
 
@@ -37,13 +38,29 @@ async def outcome(check: Check, material: Material) -> Outcome:
     return found._replace(scores=((check.name, found.score),)) if check.traits.asks_model else found
 
 
+async def upheld(check: Check, material: Material) -> Outcome:
+    """A pass is believed. A failure is put to the judge again until it stands or falls."""
+    latest: dict[bool, Outcome] = {}
+    lead = judgements = 0
+
+    def ask(request: Request, attempt: int) -> Awaitable[Reply]:
+        return material.ask(request, judgements * JUDGE_ATTEMPTS + attempt)
+
+    while 0 <= lead < UPHOLDING_LEAD and judgements < MOST_JUDGEMENTS:
+        found = await outcome(check, material._replace(ask=ask))
+        latest[bool(found.problem)] = found
+        lead += 1 if found.problem else -1
+        judgements += 1
+    return latest[lead > 0]
+
+
 async def _single(check: Check, material: Material) -> Outcome:
     value, text, reply = check.value, material.text, material.reply
     match check.kind:
         case "similar":
             return await check_similar(value, text, material.ask)
         case "judge":
-            return await check_judge(value, _judge_input(material.case, text, reply), material.ask)
+            return await check_judge(value, judge_input(material.case, text, reply), material.ask)
         case "overlap":
             return _against(value["min"], overlap(value["metric"], text, value["to"]))
         case "tool_f1":
@@ -145,7 +162,7 @@ def text_as_sent(case: Case, reply: Reply) -> str:
     return reply.refusal or reply.text
 
 
-def _judge_input(case: Case, text: str, reply: Reply) -> Mapping[str, Any]:
+def judge_input(case: Case, text: str, reply: Reply) -> Mapping[str, Any]:
     """What a judge sees. The prompt is left out, so that it cannot tell head from control."""
     context = {**case.vars, **({"earlier_turns": case.history} if case.history else {})}
     calls = [{"name": call.name, "arguments": call.arguments} for call in reply.tool_calls]

@@ -10,7 +10,10 @@ from gate.grading.parse_reply import ABSENT, read_record, visible_text
 from gate.messages import Reply, Request
 
 Ask = Callable[[Request, int], Awaitable[Reply]]
-"""Sends a request. The number is the attempt, so that a retry does not reuse the last reply."""
+"""Sends a request. The number is the turn, so that asking again does not reuse the last reply.
+
+Each judgement of a reply has `JUDGE_ATTEMPTS` turns to itself.
+"""
 
 JUDGE_ATTEMPTS = 3
 _JUDGE_INSTRUCTIONS = """\
@@ -55,23 +58,28 @@ async def check_similar(settings: Mapping[str, Any], text: str, ask: Ask) -> Out
     return Outcome(f"similarity is {similarity:.2f}, below {settings['min']:g}", similarity)
 
 
-async def check_judge(
-    settings: Mapping[str, Any], material: Mapping[str, Any], ask: Ask
-) -> Outcome:
+def judge_request(
+    settings: Mapping[str, Any], instructions: str, material: Mapping[str, Any]
+) -> Request:
     messages = (
-        {"role": "system", "content": _JUDGE_INSTRUCTIONS.format(rubric=settings["rubric"])},
+        {"role": "system", "content": instructions.format(rubric=settings["rubric"])},
         {"role": "user", "content": json.dumps(material, ensure_ascii=False)},
     )
-    provider, model = settings["provider"], settings["model"]
-    request = Request(
-        provider,
-        model,
+    return Request(
+        settings["provider"],
+        settings["model"],
         messages,
         settings["temperature"],
         settings["params"],
         api=settings.get("api", "chat"),
         our_choices=frozenset(["temperature"] if settings["temperature"] == 0 else []),
     )
+
+
+async def check_judge(
+    settings: Mapping[str, Any], material: Mapping[str, Any], ask: Ask
+) -> Outcome:
+    request = judge_request(settings, _JUDGE_INSTRUCTIONS, material)
     for attempt in range(JUDGE_ATTEMPTS):
         reply = await ask(request, attempt)
         if judgement := _read_judgement(reply.text):
@@ -79,7 +87,7 @@ async def check_judge(
             problem = f"the judge gave {score:g}: {reason}"
             return Outcome(None if score >= settings["min"] else problem, score)
     raise MeasureError(
-        f"The judge {model} gave no readable score in {JUDGE_ATTEMPTS} tries; it last "
+        f"The judge {request.model} gave no readable score in {JUDGE_ATTEMPTS} tries; it last "
         f"said {reply.text[:120]!r}. Use a judge that can answer in JSON."
     )
 

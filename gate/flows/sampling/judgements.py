@@ -1,0 +1,55 @@
+"""The calls that grade one sample, each under a number that a resumed or merged run finds again."""
+
+from gate.errors import MeasureError
+from gate.flows.sampling.replies import ReplySource
+from gate.grading.checks.with_model import JUDGE_ATTEMPTS
+from gate.messages import Reply, Request
+from gate.providers.saved.reply_file import Key
+
+_TRIES = 6
+"""For a judgement that is not cached. A cache with 3 hits in 10 defeats them 1 time in 1,400."""
+_APART = 10**9
+"""Further calls about a sample are numbered in steps of this, beyond every sample's first."""
+
+
+class Judgements:
+    """The request holds the reply, so equal replies with one `scope` and `sample` share its calls.
+
+    From its judgement number `fresh_from` on, a reply that looks cached is not used.
+    """
+
+    def __init__(
+        self, source: ReplySource, scope: str, sample: int = 0, fresh_from: int | None = None
+    ) -> None:
+        self.gave_cached = False
+        self._source, self._scope = source, scope
+        self._sample, self._fresh_from = sample, fresh_from
+        self._last: list[tuple[Key, int]] = []
+
+    async def ask(self, request: Request, turn: int) -> Reply:
+        judgement, attempt = divmod(turn, JUDGE_ATTEMPTS)
+        if not attempt:
+            self._last = []
+        if request.kind == "embedding":  # The same text always has the same one.
+            return await self._call(("", request.fingerprint), request, 0)
+        key, first = (self._scope, request.fingerprint), self._sample * JUDGE_ATTEMPTS + attempt
+        for step in range(judgement * _TRIES, (judgement + 1) * _TRIES):
+            index = first + step * _APART
+            reply = await self._call(key, request, index, first, attempt)
+            if not reply.cached or self._fresh_from is None or judgement < self._fresh_from:
+                self.gave_cached |= reply.cached
+                return reply
+            self._source.discard_for_next_run(key, [index])
+        raise MeasureError(
+            f"The replies of the judge {request.model} look like cached repeats, so they cannot "
+            "confirm or clear a loss. Turn off the gateway's response cache for this key."
+        )
+
+    def discard_last(self) -> None:
+        """The last judgement or embedding was of no use, so a later command should ask again."""
+        for key, index in self._last:
+            self._source.discard_for_next_run(key, [index])
+
+    async def _call(self, key: Key, request: Request, index: int, *older: int) -> Reply:
+        self._last.append((key, index))
+        return await self._source.grader_reply(key, request, index, *older)
