@@ -47,6 +47,18 @@ def test_undoing_every_edit_gives_the_old_text(old, new):
         ("One. Two.\n", "One. New. Two. Last.\n", ["One. Two. Last.\n", "One. New. Two.\n"]),
         (r'"A.\nB."', r'"A. X. Y.\nB."', [r'"A. Y.\nB."', r'"A. X.\nB."']),
         ("", "  One. Two.\n", ["  Two.\n", "  One.\n"]),
+        (
+            "Dates are day first.\nNo prose.\n",
+            "No prose at all.\n",
+            ["Dates are day first.\nNo prose at all.\n", "No prose.\n"],
+        ),
+        (
+            "日期在前。\n不要废话。\n",
+            "绝对不要废话。\n",
+            ["日期在前。\n绝对不要废话。\n", "不要废话。\n"],
+        ),
+        ("Day first.\n", "No prose.\n", ["Day first.\nNo prose.\n", ""]),
+        ("Day first. Be kind.", "JSON. Be kind.", ["Day first. JSON. Be kind.", "Be kind."]),
     ],
 )
 def test_a_hunk_is_cut_into_lines_and_a_line_into_sentences(old, new, variants):

@@ -13,8 +13,10 @@ from gate.verdict.blame.halving import Part, edits_of
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _SENTENCE = re.compile(r"\r?\n|\\n|^[ \t]+|.+?(?:[.!?](?= )|[。！？]|(?=\r?\n|\\n|\Z))")
 """A line break may be escaped, as in a JSON string or a constant."""
-_ALIKE = 0.4
-"""Two lines that share this much of their words are taken as one line, edited."""
+_WORD = re.compile(r"[^\W\u2e80-\ud7ff]+|\w")
+"""In scripts that have no spaces, each character counts as a word."""
+_ALIKE = 0.5
+"""Two lines are one line, edited, if the longer has this share of the shorter one's words."""
 _MOST_PAIRS = 250_000
 
 Span = tuple[int, int, int, int]
@@ -49,11 +51,16 @@ class Differences:
 
     def add(self, file: str, old: str, new: str) -> None:
         def part(span: Span, splitters: Sequence[Callable[[str], list[str]]]) -> Part:
-            if not splitters:
-                edit = Edit(file, span[2], span[0], old[span[0] : span[1]], new[span[2] : span[3]])
-                return Part(frozenset([self._keep(edit)]))
-            pieces = _spans(old, new, span, splitters[0], _pair_up)
-            smaller = [part(piece, splitters[1:]) for piece in pieces]
+            a1, a2, b1, b2 = span
+            was, now = _words(old[a1:a2]), _words(new[b1:b2])
+            if was and now and lines_of not in splitters and not _likeness(was, now):
+                # The harm may be in what was removed or in what took its place, or need both.
+                smaller = [part(half, splitters) for half in ((a1, a2, b1, b1), (a2, a2, b1, b2))]
+            elif splitters:
+                pieces = _spans(old, new, span, splitters[0], _pair_up)
+                smaller = [part(piece, splitters[1:]) for piece in pieces]
+            else:
+                return Part(frozenset([self._keep(Edit(file, b1, a1, old[a1:a2], new[b1:b2]))]))
             worded = [p for p in smaller if not all(self.edits[key].is_blank for key in p.edits)]
             return Part(edits_of(smaller), worded[0].smaller if len(worded) == 1 else (*worded,))
 
@@ -69,13 +76,16 @@ class Differences:
 
 
 def undo(text: str, edits: Iterable[Edit]) -> str:
-    result, position = "", 0
-    for edit in sorted(edits):
+    result, position, edits = "", 0, sorted(edits)
+    for edit, end in zip(edits, [*(edit.start for edit in edits[1:]), len(text)], strict=False):
         result += text[position : edit.start] + edit.old
         position = edit.start + len(edit.new)
         starts_line = not result[result.rfind("\n") + 1 :].strip()
         if starts_line and not edit.old and edit.new.strip() and text.startswith(" ", position):
             position += 1  # The space after a line's first sentence goes with it.
+        stays = text[position:end]
+        if not edit.new and edit.old.endswith((".", "!", "?")) and stays[:1].isalnum():
+            result += " "  # A first sentence that comes back needs one.
     return result + text[position:]
 
 
@@ -96,17 +106,25 @@ def _spans(
                 yield at_a[i1], at_a[i2], at_b[j1], at_b[j2]
 
 
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.lower()))
+
+
+def _likeness(one: set[str], other: set[str]) -> float:
+    """The share of words in common, or 0 where they are not alike."""
+    shared = len(one & other)
+    return shared / len(one | other) if shared >= max(1, _ALIKE * min(len(one), len(other))) else 0
+
+
 def _pair_up(a: list[str], b: list[str], run: Span) -> Iterator[Span]:
     """One piece at a time. Pieces that are alike are paired first, and the rest in order."""
     i, end_a, j, end_b = run
-    words_a = {n: set(a[n].lower().split()) for n in range(i, end_a)}
-    words_b = {n: set(b[n].lower().split()) for n in range(j, end_b)}
+    words_a = {n: _words(a[n]) for n in range(i, end_a)}
+    words_b = {n: _words(b[n]) for n in range(j, end_b)}
     pairs = product(words_a, words_b) if len(words_a) * len(words_b) <= _MOST_PAIRS else ()
-    scores = (
-        (len(words_a[x] & words_b[y]) / (len(words_a[x] | words_b[y]) or 1), x, y) for x, y in pairs
-    )
+    scores = ((_likeness(words_a[x], words_b[y]), x, y) for x, y in pairs)
     alike: list[tuple[int, int]] = []
-    for _, x, y in sorted((-score, x, y) for score, x, y in scores if score >= _ALIKE):
+    for _, x, y in sorted((-score, x, y) for score, x, y in scores if score):
         if all((x - other_x) * (y - other_y) > 0 for other_x, other_y in alike):
             alike.append((x, y))
     for x, y in sorted([*alike, *((x + 1, y + 1) for x, y in alike), (end_a, end_b)]):

@@ -53,8 +53,10 @@ class LiveVariants:
         if len(parts) > 1:
             yield from self.parts_that_matter(parts[: len(parts) // 2])
             yield from self.parts_that_matter(parts[len(parts) // 2 :])
+        elif any(self.requests(part.edits) is not None for part in parts[0].smaller):
+            yield from self.parts_that_matter(parts[0].smaller)
         else:
-            yield from self.parts_that_matter(parts[0].smaller) if parts[0].smaller else parts
+            yield parts[0]
 
     def _load(self, undone: Edits) -> dict[str, Request] | None:
         if undone not in self._loaded:
