@@ -1,7 +1,7 @@
 """The action's output: log, annotations, summary, outputs and report files."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from gate.cli.console import Console
@@ -14,6 +14,7 @@ from gate.report.escape import fenced, markdown, showable
 from gate.report.markdown import check_markdown, refresh_markdown
 from gate.report.sentences import say, say_all
 from gate.report.terminal import check_text, refresh_text
+from gate.verdict.results.blame import Place
 from gate.verdict.results.check import CheckResult, Status, SuiteResult, Verdict
 from gate.verdict.results.run import RefreshResult
 
@@ -35,15 +36,17 @@ class JobOutput:
         self.runner.summarise(f"**Prompt Gate: skipped.** {markdown(reason)}")
         self.runner.set_outputs(verdict=Verdict.SKIPPED, calls=0, report="")
 
-    def checked(self, result: CheckResult, identity: str | None) -> None:
-        """With no `identity`, no file is written."""
+    def checked(
+        self, result: CheckResult, identity: str | None, edited: Mapping[str, Place]
+    ) -> None:
+        """With no `identity`, no file is written. `edited` is where each suite's loss goes."""
         with self.runner.commands_stopped():
             self._console.say(check_text(result, pull_request=True))
         self.runner.summarise(self._console.hide(check_markdown(result, SUMMARY_BYTES)))
         for suite in phrases.active_suites(result):
             self._annotate_cause(suite)
-            for level, text, file in _annotations(suite):
-                self.runner.annotate(level, showable(f"{suite.name}: {text}"), file)
+            for level, text, where in _annotations(suite, edited.get(suite.name)):
+                self.runner.annotate(level, showable(f"{suite.name}: {text}"), *where)
         for notice in result.notices:
             self.runner.annotate("notice", showable(notice))
         report = self._write_reports(result, identity) if identity else ""
@@ -117,7 +120,10 @@ class JobOutput:
                 os.lchown(path, owner.st_uid, owner.st_gid)
 
 
-def _annotations(suite: SuiteResult) -> Iterator[tuple[Level, str, str]]:
+def _annotations(
+    suite: SuiteResult, edited: Place | None
+) -> Iterator[tuple[Level, str, tuple[str, int]]]:
+    where = (edited.file, edited.line) if edited else (suite.prompt_path, 1)
     lost: Level = "notice" if suite.accepted else "error"
     for case in advice.moved(suite):
         if case.status.blocks and case.head:
@@ -126,16 +132,16 @@ def _annotations(suite: SuiteResult) -> Iterator[tuple[Level, str, str]]:
             )
             label, now = phrases.case_label(case), phrases.answers(case.head)
             text = f"{case.id} {label} ({change}); now {now}."
-            yield lost, text, suite.prompt_path
+            yield lost, text, where
     for finding in suite.findings:
         if finding.status.blocks:
-            yield lost, say(finding.remark), suite.prompt_path
+            yield lost, say(finding.remark), where
     if suite.statuses & {Status.ERROR, Status.INCONCLUSIVE, Status.DRIFT}:
         level: Level = "error" if Status.ERROR in suite.statuses else "warning"
         yield (
             level,
             " ".join([f"{phrases.headline(suite)}.", *advice.explanations(suite)]),
-            suite.prompt_path,
+            where,
         )
     for text in (*suite.weakenings, *say_all(suite.warnings)):
-        yield "warning", text, suite.path
+        yield "warning", text, (suite.path, 1)

@@ -11,7 +11,7 @@ from gate.repo.repository import Repository, config_env
 
 _SYMLINK = "120000"
 _MAX_LINKS = 40
-_PLAIN_CHECKOUT = [
+PLAIN_CHECKOUT = [
     ("core.hooksPath", os.devnull),
     ("submodule.recurse", "false"),
     *((f"core.{name}", "false") for name in ("fsmonitor", "sparseCheckout", "splitIndex")),
@@ -34,14 +34,14 @@ class CommitTree:
         return sorted(self._entries)
 
     def read(self, path: str) -> bytes | None:
-        real = self._resolve(path)
+        real = self.resolve(path)
         return self._blob(path, self._entries[real][1]) if real in self._entries else None
 
     def check_out(self, folder: PurePath) -> None:
         """With an index of its own, since `git worktree` would write into `.git`."""
         Path(folder).mkdir(parents=True)
         with TemporaryDirectory(prefix="prompt-gate-") as scratch:
-            env = config_env([*self._repository.config, *_PLAIN_CHECKOUT])
+            env = config_env([*self._repository.config, *PLAIN_CHECKOUT])
             env |= {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_WORK_TREE": str(folder)}
             self._repository.run("read-tree", "--reset", "-u", self.commit, env=env)
 
@@ -51,7 +51,7 @@ class CommitTree:
             self._read[name] = self._repository.blob(name)
         return self._read[name]
 
-    def _resolve(self, path: str) -> str:
+    def resolve(self, path: str) -> str:
         """Follow symlinks as the file system would. A loop resolves to no file."""
         check_inside(path, path)
         done, rest, links = ".", path.split("/"), 0

@@ -77,10 +77,6 @@ class Origin:
                 return base
         raise MeasureError(f"The commits {one[:7]} and {other[:7]} share no history.")
 
-    def trial_merge(self, target: str, head: str) -> str | None:
-        """The tree that merging would give, or None on a conflict. Call `merge_base` first."""
-        return self.repository.attempt("merge-tree", "--write-tree", "--no-messages", target, head)
-
     def commit(
         self, parents: Sequence[str], changes: Mapping[str, bytes | None], message: str
     ) -> str:

@@ -1,4 +1,4 @@
-"""Reading a git repository. Nothing here writes to it."""
+"""Reading a git repository. Nothing here writes to a user's."""
 
 import os
 import re
@@ -135,6 +135,10 @@ class Repository:
             return base
         remedy = "Fetch more with `git fetch --unshallow`" if self.is_shallow else "Check --base"
         raise MeasureError(f"HEAD and {ref} share no history in this clone. {remedy}.")
+
+    def trial_merge(self, target: str, head: str) -> str | None:
+        """The tree that merging would give, or None on a conflict. Only for a scratch copy."""
+        return self.attempt("merge-tree", "--write-tree", "--no-messages", target, head)
 
     def renames(self, old: str, new: str) -> dict[str, str]:
         """Map the new path of each renamed file to its old path."""

@@ -87,6 +87,37 @@ def test_a_paragraph_is_narrowed_to_its_sentence(gated, model):
     assert gated.read(FILE) == PROMPT + "Be brief. Be kind.\n"
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("{}\nNo prose.\n", "No prose at all.\n"),
+        ("No prose.\n{}\n", "No prose at all.\n"),
+        ("{}\nNo prose.\n", "Reply in JSON only.\n"),
+        ("{}\n", "Reply in JSON only.\n"),
+        ("{} No prose.\n", "No prose at all.\n"),
+    ],
+)
+def test_a_removed_line_is_not_taken_for_the_edited_one_beside_it(project, model, old, new):
+    needed = "Dates are day first."
+    answers_wrongly_if(model, lambda body: needed not in body["messages"][0]["content"])
+    project.suite(text=PROMPT + old.format(needed))
+    project.release()
+    project.prompt(PROMPT + new)
+    assert [(p["old_text"], p["text"]) for p in repair(project).suite["blame"]] == [(needed, "")]
+    assert new in project.read(FILE)
+
+
+@pytest.mark.parametrize("name", ["link.md", "folder/real.md"])
+def test_a_prompt_behind_a_link_is_named_and_patched_as_its_file(project, model, name):
+    project.write("texts/real.md", PROMPT)
+    project.suite(prompt=name)
+    (project.root / "prompts/link.md").symlink_to("../texts/real.md")
+    (project.root / "prompts/folder").symlink_to("../texts")
+    project.release()
+    project.write("texts/real.md", EDITED)
+    assert places(repair(project)) == [("texts/real.md", 8, 8)]
+
+
 def test_a_string_on_one_line_is_narrowed_at_its_escaped_line_breaks(project, model):
     project.write("prompts/p.py", f"PROMPT = {PROMPT!r}\n")
     project.suite(prompt="p.py::PROMPT")
@@ -161,6 +192,33 @@ def test_an_edit_with_one_part_or_no_blame_costs_no_search(gated):
     assert gated.check().suite["blame_search"] is None
     gated.prompt(EDITED)
     assert gated.check("--no-blame").suite["blame_search"] is None
+
+
+def test_a_model_with_an_unlike_name_is_still_one_part(gated, model):
+    answers_wrongly_if(model, lambda body: body["model"] == "other-large")
+    gated.suite(model="other-large")
+    checked = gated.check()
+    assert (checked.code, checked.suite["blame_search"]) == (1, None)
+
+
+def errors(step):
+    return {
+        (p["file"], int(p["line"])) for name, p, _ in read_commands(step.log) if name == "error"
+    }
+
+
+@pytest.mark.parametrize("blame", ["true", "false"])
+def test_an_edit_with_one_part_is_annotated_on_its_line(runner, blame):
+    step = runner.pull_request(runner.open_pull(HARMFUL)).run(blame=blame)
+    assert errors(step) == {(FILE, 6)}
+
+
+def test_an_edit_that_changes_no_request_is_not_annotated(runner):
+    runner.project.write("prompts/p.py", f'LIMIT = 1\n\nPROMPT = """{PROMPT}"""\n')
+    runner.project.suite(prompt="p.py::PROMPT")
+    runner.push()
+    runner.project.write("prompts/p.py", f'LIMIT = 2\n\nPROMPT = """{HARMFUL}"""\n')
+    assert errors(runner.pull_request(runner.open_pull()).run()) == {("prompts/p.py", 8)}
 
 
 def test_failed_or_spent_calls_leave_the_verdict_alone(gated, model):

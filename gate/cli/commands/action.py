@@ -32,6 +32,7 @@ from gate.repo.origin import Origin, Token, open_origin
 from gate.report.advice import ACCEPT_LABEL
 from gate.report.escape import showable
 from gate.report.markdown import refresh_markdown
+from gate.verdict.results.blame import Place
 from gate.verdict.results.check import CheckResult
 from gate.verdict.results.run import RefreshResult
 
@@ -67,7 +68,7 @@ def main(args: Namespace, console: Console) -> int:
                 return action.refresh()
             return action.shard(inputs.shard) if inputs.shard else action.check()
     except GateError as error:
-        output.checked(CheckResult(errors=(str(error),)), None)
+        output.checked(CheckResult(errors=(str(error),)), None, {})
         return _report_failure(error, inputs, output)
 
 
@@ -103,6 +104,7 @@ class _Action:
 
     def check(self) -> int:
         event, inputs, failure = self.event, self.inputs, None
+        edited: dict[str, Place] = {}
         try:
             session, prepared = self._session(), self._prepare()
             if inputs.merge:
@@ -110,12 +112,16 @@ class _Action:
             flow = check_and_blame if inputs.blame else check
             result = session.run(lambda source: flow(prepared, source, self._find_saved))
             session.close(finished=session.has_finished(result))
+            if any(suite.has_loss for suite in result.suites):
+                from gate.flows.blame.causes import first_edits
+
+                edited = first_edits(prepared, result, session.source)
         except GateError as error:
             result, failure = CheckResult(errors=(str(error),)), error
         result = forks.explain(result, event)
         if self._comment:
             result = self._comment.apply_label(result, event)
-        self.output.checked(result, inputs.identity)
+        self.output.checked(result, inputs.identity, edited)
         if self._comment and event.pull_request:
             run = os.environ.get("GITHUB_RUN_ID", "")
             position = event.pull_request.head, int(run) if run.isdecimal() else 0
@@ -204,9 +210,11 @@ class _Action:
         return session
 
     def _prepare(self) -> PreparedCheck:
-        trees = event_trees(self.event, self.workspace, self.origin)
+        run_commit = os.environ.get("GITHUB_SHA", "")
+        trees = event_trees(self.event, self.workspace, self.origin, run_commit)
         everything = self.inputs.everything or self.job is Job.WATCH
-        return prepare_check(trees, self.inputs.selection, everything=everything)
+        prepared = prepare_check(trees, self.inputs.selection, everything=everything)
+        return replace(prepared, notices=(*trees.notices, *prepared.notices))
 
     def _accepted_losses(self, branch: str) -> dict[str, set[str]]:
         """Accepted suites by merge commit. The run for an earlier merge may have been skipped."""

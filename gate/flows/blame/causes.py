@@ -1,5 +1,6 @@
 """Adding the cause of each loss to a result, with the patch that undoes it."""
 
+import contextlib
 from dataclasses import replace
 from itertools import islice
 
@@ -15,7 +16,7 @@ from gate.messages import UNKNOWN
 from gate.verdict.blame.cases import moved_cases
 from gate.verdict.blame.search import find_cause
 from gate.verdict.plan import SuitePlan
-from gate.verdict.results.blame import Answer, Blame
+from gate.verdict.results.blame import Answer, Blame, Place
 from gate.verdict.results.check import CheckResult, SuiteResult
 
 
@@ -31,24 +32,46 @@ async def with_causes(
         suites.append(replace(suite, blame=blame))
         repairs += [repair] if repair else []
     priced = [s for suite in prepared.suites for s in (suite.plan.base, suite.plan.head) if s]
-    patch = write_patch(prepared.trees.head, repairs)
+    patch = write_patch(prepared.trees, repairs)
     return replace(result, suites=tuple(suites), spend=total_spend(source, priced), patch=patch)
+
+
+def first_edits(
+    prepared: PreparedCheck, result: CheckResult, source: LiveReplies
+) -> dict[str, Place]:
+    """Where to show each suite's loss: at its cause, or else the first edit to its requests."""
+    places = {}
+    for ready, suite in zip(prepared.suites, result.suites, strict=True):
+        with contextlib.suppress(GateError):
+            if suite.blame and suite.blame.places:
+                places[suite.name] = suite.blame.places[0]
+            elif edit := _harmful_edit(prepared.trees, ready.plan, suite):
+                cases = [comparison.head for comparison in ready.plan.comparisons]
+                parts = LiveVariants(edit, ready.plan, cases, source).parts_that_matter(edit.hunks)
+                if part := next(parts, None):
+                    places[suite.name] = edit.places_of(part.edits, in_patch=False)[0]
+    return places
+
+
+def _harmful_edit(trees: Trees, plan: SuitePlan, suite: SuiteResult) -> SuiteEdit | None:
+    if not suite.has_loss or plan.base is None or suite.is_removed:
+        return None
+    if any(case.request.provider == UNKNOWN for case in plan.base.cases):
+        return None  # The base's prompt cannot be read, so there is nothing to go back to.
+    return SuiteEdit(trees, plan.base, plan.head)
 
 
 async def _blame(
     trees: Trees, plan: SuitePlan, suite: SuiteResult, source: LiveReplies
 ) -> tuple[Blame | None, Repair | None]:
-    if not suite.has_loss or plan.base is None or suite.is_removed or plan.head.app:
+    if plan.head.app or not (edit := _harmful_edit(trees, plan, suite)):
         return None, None
-    if any(case.request.provider == UNKNOWN for case in plan.base.cases):
-        return None, None  # The base's prompt cannot be read, so there is nothing to go back to.
-    edit = SuiteEdit(trees, plan.base, plan.head)
     blame = suite.blame if suite.reused else await _search(edit, plan, suite, source)
     if blame is None or not edit.has(blame):
         return None, None
     # Lines are looked up every time, because a verdict is also reused after they have moved.
     repair = edit.repair(blame)
-    patch = write_patch(trees.head, [repair])
+    patch = write_patch(trees, [repair])
     return replace(blame, places=edit.places(blame), patch=patch), repair
 
 

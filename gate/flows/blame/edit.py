@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from gate.errors import InputError
 from gate.file_tree import Overlay, Tree
+from gate.flows.blame.branch import branch_of, on_branch, real_path
 from gate.flows.blame.diff import Differences, undo
 from gate.flows.blame.patch import Repair, saved_text
 from gate.flows.prepare.suite_pairs import Trees
@@ -18,7 +19,7 @@ from gate.verdict.results.blame import Answer, Blame, Place
 
 class SuiteEdit:
     def __init__(self, trees: Trees, base: Suite, head: Suite) -> None:
-        self._head, self._path = trees.head, head.path
+        self._trees, self._path = trees, head.path
         self._texts: dict[str, str] = {}
         self._deleted: dict[str, str] = {}
         """Files that only base has. Undoing the line that named one brings it back."""
@@ -44,7 +45,7 @@ class SuiteEdit:
             for path, text in self._texts.items()
         }
         files = {path: text.encode() for path, text in (self._deleted | texts).items()}
-        return load_suite(Overlay(self._head, files), self._path)
+        return load_suite(Overlay(self._trees.head, files), self._path)
 
     def has(self, blame: Blame) -> bool:
         return all(key in self.edits for culprit in blame.culprits for key in culprit)
@@ -57,18 +58,21 @@ class SuiteEdit:
 
     def places(self, blame: Blame) -> tuple[Place, ...]:
         undone = _undone(blame)
-        places = (p for keys in blame.culprits for p in self._places(keys, keys[0] in undone))
+        places = (
+            p for keys in blame.culprits for p in self.places_of(keys, in_patch=keys[0] in undone)
+        )
         return tuple(sorted(places, key=lambda place: (place.file, place.line)))
 
-    def _places(self, keys: Collection[str], in_patch: bool) -> list[Place]:
-        edits = sorted(self.edits[key] for key in keys)
+    def places_of(self, keys: Collection[str], *, in_patch: bool) -> list[Place]:
+        edits, branch = sorted(self.edits[key] for key in keys), branch_of(self._trees)
         places: list[Place] = []
-        for edit in [edit for edit in edits if not edit.is_blank] or edits:
-            text = self._texts[edit.file]
+        for found in [edit for edit in edits if not edit.is_blank] or edits:
+            file = real_path(branch, found.file)
+            text, (edit,) = on_branch([found], self._texts[found.file], saved_text(branch, file))
             line = text.count("\n", 0, min(edit.start, max(len(text) - 1, 0))) + 1
             new, old = (side.lstrip("\ufeff").strip() for side in (edit.new, edit.old))
-            place = Place(edit.file, line, line, new, old, in_patch)
-            if places and places[-1].file == edit.file and line - places[-1].end_line <= 1:
+            place = Place(file, line, line, new, old, in_patch)
+            if places and places[-1].file == file and line - places[-1].end_line <= 1:
                 last = places.pop()
                 new, old = f"{last.text} {new}".strip(), f"{last.old_text} {old}".strip()
                 place = replace(last, end_line=line, text=new, old_text=old)

@@ -2,11 +2,14 @@
 
 import difflib
 import json
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gate.file_tree import Tree
+from gate.flows.blame.branch import branch_of, on_branch, real_path
 from gate.flows.blame.diff import Edit, lines_of, undo
+from gate.flows.prepare.suite_pairs import Trees
 
 
 @dataclass(frozen=True)
@@ -16,22 +19,30 @@ class Repair:
     """The text of deleted files that are needed again."""
 
 
-def write_patch(head: Tree, repairs: Sequence[Repair]) -> str:
+def write_patch(trees: Trees, repairs: Sequence[Repair]) -> str:
     """Suites may share a file, so their repairs are joined. Empty if a file is not UTF-8."""
-    edits = {edit for repair in repairs for edit in repair.undone}
-    diffs = {path: _diff(path, None, text) for r in repairs for path, text in r.restored.items()}
-    for path in {edit.file for edit in edits}:
-        if (text := saved_text(head, path)) is None:
+    diffs: dict[str, str] = {}
+    edits: defaultdict[str, set[Edit]] = defaultdict(set)
+    for repair in repairs:
+        for name, text in repair.restored.items():
+            path = real_path(branch_of(trees), name)
+            diffs[path] = _diff(path, None, text)
+        for edit in repair.undone:
+            path = real_path(branch_of(trees), edit.file)
+            edits[path].add(replace(edit, file=path))
+    for path, undone in edits.items():
+        if (merged := saved_text(trees.head, path)) is None:
             return ""
-        diffs[path] = _diff(path, text, undo(text, (e for e in edits if e.file == path)))
+        text, moved = on_branch(undone, merged, saved_text(branch_of(trees), path))
+        diffs[path] = _diff(path, text, undo(text, moved))
     return "".join(diffs[path] for path in sorted(diffs))
 
 
 def saved_text(tree: Tree, path: str) -> str | None:
     """UTF-8 text with its own line ends and byte-order mark, as a patch must quote it."""
-    data = tree.read(path) or b""
+    data = tree.read(path)
     try:
-        return None if b"\0" in data else data.decode()
+        return None if data is None or b"\0" in data else data.decode()
     except UnicodeDecodeError:
         return None
 

@@ -1,10 +1,13 @@
 """Which two trees a GitHub event asks us to compare."""
 
 import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
 
 from gate.errors import InputError, MeasureError
 from gate.file_tree import Tree
-from gate.flows.prepare.suite_pairs import Trees
+from gate.flows.prepare.with_target import BranchTrees, not_merged, with_target
 from gate.flows.workspace import Workspace
 from gate.github.events import Event, PullRequest
 from gate.repo.commit_tree import CommitTree
@@ -13,30 +16,56 @@ from gate.repo.repository import GitFailed
 from gate.verdict.baseline.file import FOLDER
 
 
-def event_trees(event: Event, workspace: Workspace, origin: Origin) -> Trees:
+def event_trees(
+    event: Event, workspace: Workspace, origin: Origin, run_commit: str = ""
+) -> BranchTrees:
+    """`run_commit` is the commit that GitHub started the run for."""
     head = workspace.repository.commit("HEAD")
     if head is None:
         raise InputError("The checkout has no commit. Run actions/checkout before this step.")
-    tree: Tree = workspace.tree
     pull = event.pull_request
     if pull and (event.name == "pull_request_target" or _merged_elsewhere(pull, head, origin)):
-        # The checkout is the default branch or the wrong merge, so read the commit from git.
-        base, head = _merged_as_data(pull, origin)
-        tree = CommitTree(origin.repository, head)
-    elif pull:
-        base = _pull_base(pull, head, origin)
+        return _merged_as_data(pull, origin)
+    if pull and (parent := _trial_merge_parent(pull, head, origin)):
+        # The payload's base can be older than that parent.
+        trees = _compare(parent, head, workspace.tree, origin)
+        return replace(trees, branch=_branch(pull, origin))
+    if pull:
+        _require_branch(pull, head, origin)
+        name, target = pull.base_branch, _target_of_run(pull, run_commit, origin)
+    elif event.name == "merge_group" and event.before:
+        return _compare(event.before, head, workspace.tree, origin)
+    elif event.on_default_branch:
+        base = _before_push(event, head, origin) if event.name == "push" else head
+        return _compare(base, head, workspace.tree, origin)
     else:
-        base = _branch_base(event, head, origin)
+        name = event.default_branch or "main"
+        if not (target := origin.tip(name) or ""):
+            raise MeasureError("The default branch is not on origin, so there is no base.")
+    # A commit that an earlier step made is not on origin, so fetch the history of the one below it.
+    origin.merge_base(target, origin.fetch(pull.head if pull else run_commit or head))
+    fork = CommitTree(origin.repository, origin.merge_base(target, origin.fetch(head)))
+    return with_target(workspace, fork, target, name, origin.repository)
+
+
+def _compare(base: str, head: str, tree: Tree, origin: Origin) -> BranchTrees:
     base_tree = CommitTree(origin.repository, origin.fetch(base))
-    return Trees(base_tree, tree, base, lambda: origin.repository.renames(base, head))
+    return BranchTrees(base_tree, tree, base, lambda: origin.repository.renames(base, head))
 
 
-def _merged_as_data(pull: PullRequest, origin: Origin) -> tuple[str, str]:
-    """Merge with the target, so that a branch from an old commit is checked by newer suites too."""
-    target, head = _target(pull, origin), origin.fetch(pull.head)
-    fork_point = origin.merge_base(target, head)
-    merged = origin.trial_merge(target, head)
-    return (target, merged) if merged else (fork_point, head)
+def _branch(pull: PullRequest, origin: Origin) -> Callable[[], Tree]:
+    return cache(lambda: CommitTree(origin.repository, origin.fetch(pull.head)))
+
+
+def _merged_as_data(pull: PullRequest, origin: Origin) -> BranchTrees:
+    """The checkout is the default branch or the wrong merge, so merge and read inside git."""
+    git, target, head = origin.repository, _target(pull, origin), origin.fetch(pull.head)
+    fork = origin.merge_base(target, head)
+    if merged := git.trial_merge(target, head):
+        trees = _compare(target, merged, CommitTree(git, merged), origin)
+        return replace(trees, branch=_branch(pull, origin))
+    trees = _compare(fork, head, CommitTree(git, head), origin)
+    return replace(trees, notices=(not_merged(pull.base_branch),))
 
 
 def _trial_merge_parent(pull: PullRequest, head: str, origin: Origin) -> str | None:
@@ -57,32 +86,25 @@ def _merged_elsewhere(pull: PullRequest, head: str, origin: Origin) -> bool:
     return origin.merge_base(origin.fetch(pull.base), parent) != pull.base
 
 
-def _pull_base(pull: PullRequest, head: str, origin: Origin) -> str:
-    if parent := _trial_merge_parent(pull, head, origin):
-        return parent  # The payload's base can be older than this.
+def _require_branch(pull: PullRequest, head: str, origin: Origin) -> None:
     if head != pull.head and origin.merge_base(origin.fetch(pull.head), head) != pull.head:
         raise InputError(
             f"The checkout ({head[:7]}) does not hold the pull request's commit ({pull.head[:7]}). "
             "Remove `ref` from actions/checkout."
         )
-    return origin.merge_base(_target(pull, origin), head)
+
+
+def _target_of_run(pull: PullRequest, run_commit: str, origin: Origin) -> str:
+    """The commit that GitHub merged with. Every job of a run gets it, though the target moves."""
+    with contextlib.suppress(GitFailed):  # The merge may have been replaced since.
+        parent = _trial_merge_parent(pull, run_commit, origin) if run_commit else None
+        if parent and not _merged_elsewhere(pull, run_commit, origin):
+            return parent
+    return _target(pull, origin)
 
 
 def _target(pull: PullRequest, origin: Origin) -> str:
     return origin.tip(pull.base_branch) or origin.fetch(pull.base)
-
-
-def _branch_base(event: Event, head: str, origin: Origin) -> str:
-    if event.name == "merge_group" and event.before:
-        return event.before
-    if not event.on_default_branch:
-        tip = origin.tip(event.default_branch or "main")
-        if tip is None:
-            raise MeasureError("The default branch is not on origin, so there is no base.")
-        return origin.merge_base(tip, origin.fetch(head))
-    if event.name != "push":
-        return head
-    return _before_push(event, head, origin)
 
 
 def pushes_only_baselines(event: Event, workspace: Workspace, origin: Origin) -> bool:

@@ -7,13 +7,14 @@ from gate.suites.discover import suite_paths
 
 
 def local_trees(workspace: Workspace, ref: str | None) -> Trees:
-    """The merge base with `ref`, or else with the default branch.
+    """The working tree as a change to `ref`, or else to the default branch.
 
     A pull request would be compared with origin's default branch, so that is tried first. If it
     has no suite, because the first one has not been pushed yet, the local branch is used.
     """
     repository = workspace.repository
-    from gate.repo.commit_tree import CommitTree  # This import fails without git.
+    from gate.flows.prepare.with_target import with_target  # These imports fail without git.
+    from gate.repo.commit_tree import CommitTree
 
     refs = [ref] if ref else repository.default_branches()
     if not refs:
@@ -23,7 +24,9 @@ def local_trees(workspace: Workspace, ref: str | None) -> Trees:
             "The default branch is not in this clone. Fetch it, or name it with --base."
         )
     for name in refs:
-        base = CommitTree(repository, repository.merge_base(name))
-        if suite_paths(base):
+        fork = CommitTree(repository, repository.merge_base(name))
+        shown = name.removeprefix("refs/remotes/").removeprefix("refs/heads/")
+        trees = with_target(workspace, fork, repository.commit(name) or name, shown)
+        if suite_paths(trees.base):
             break
-    return Trees(base, workspace.tree, base.commit, lambda: repository.renames(base.commit, "HEAD"))
+    return trees
