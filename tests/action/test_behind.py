@@ -6,7 +6,7 @@ import pytest
 
 from gate.flows.prepare.local_base import local_trees
 from gate.flows.workspace import open_workspace
-from tests.support.project import BENIGN, CASES, PROMPT, git
+from tests.support.project import BENIGN, CASES, PROMPT, git, run_gate
 from tests.support.runner import read_commands, snapshot
 
 FILE = "prompts/dispute.md"
@@ -180,3 +180,20 @@ def test_an_edit_on_the_target_follows_a_prompt_that_the_branch_renamed(gated):
     (gated.root / FILE).unlink()
     head = local_trees(open_workspace(gated.root), None).head
     assert (head.read("prompts/new.md"), FILE in head.paths()) == (BENIGN.encode(), False)
+
+
+@pytest.mark.parametrize("option", ["--depth=5", "--filter=blob:none"])
+def test_a_clone_of_one_branch_is_merged_with_the_fetched_target(gated, tmp_path, option):
+    gated.git("config", "uploadpack.allowFilter", "true")
+    gated.git("switch", "-qc", "topic")
+    gated.prompt(UNSEEN)
+    gated.commit()
+    gated.git("switch", "-q", "main")
+    gated.suite(cases=MORE, text="First.\n" + PROMPT)
+    gated.commit()
+    git(
+        tmp_path, "clone", "-q", option, "--single-branch", "-b", "topic", gated.root.as_uri(), "ci"
+    )
+    git(tmp_path / "ci", "fetch", "-q", "origin", "main")
+    checked = run_gate(tmp_path / "ci", "check", "--base", "FETCH_HEAD")
+    assert (checked.code, "C5" in checked.out) == (1, True), checked.text

@@ -5,7 +5,15 @@ import random
 
 import pytest
 
-from benchmarks.blame import COLUMNS, SCENARIOS, Scenario, SimulatedEdit, trial
+from benchmarks.blame import (
+    BORDERLINE,
+    COLUMNS,
+    SCENARIOS,
+    Scenario,
+    SimulatedEdit,
+    borderline_row,
+    trial,
+)
 from gate.verdict.blame.search import find_cause
 from gate.verdict.results.blame import Answer, Share
 from gate.verdict.stats import settings
@@ -43,3 +51,11 @@ def test_the_published_table_has_the_benchmarks_rows():
     text = page("docs/blame.md")
     assert f"| {' | '.join(COLUMNS)} |" in text
     assert all(f"| {s.name} | {s.hunks:,} | {s.cases} |" in text for s in SCENARIOS)
+    assert all(
+        f"| {s.name} | {s.cases} | {s.borderline} | {s.flips_on} |" in text for s in BORDERLINE
+    )
+
+
+def test_a_published_row_with_borderline_cases_is_what_the_benchmark_gives():
+    cells = asyncio.run(borderline_row(BORDERLINE[0], 250))
+    assert f"| {' | '.join(cells)} |" in page("docs/blame.md")
