@@ -1,6 +1,7 @@
 """Everything that we print or write goes through here, with keys removed."""
 
 import contextlib
+import errno
 import os
 import re
 import sys
@@ -88,8 +89,10 @@ class Console:
         shown = shown.encode(encoding, "replace").decode(encoding)
         try:
             print(shown, file=stream, flush=True)
-        except BrokenPipeError:
-            # A closed pipe, as after `| head`, must not change the exit code, now or at the
-            # interpreter's last flush.
+        except OSError as error:
+            # A closed pipe, as after `| head`, or a closed terminal must not change the exit code,
+            # now or at the interpreter's last flush.
+            if not isinstance(error, BrokenPipeError) and error.errno != errno.EIO:
+                raise
             with contextlib.suppress(OSError), Path(os.devnull).open("w") as nowhere:
                 os.dup2(nowhere.fileno(), stream.fileno())

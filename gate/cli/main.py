@@ -1,16 +1,15 @@
 """The `prompt-gate` command."""
 
 import atexit
-import contextlib
 import gc
 import os
-import signal
 import traceback
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 
 from gate.cli.arguments import build_parser
 from gate.cli.console import Console
+from gate.cli.signals import interrupt_on_ending_signals
 from gate.errors import GateError, MeasureError
 
 INTERRUPTED = 130
@@ -24,9 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return GateError.exit_code
     _reduce_garbage_collection()
     console = Console(os.environ)
-    # A container's first process ignores SIGTERM unless it has a handler.
-    with contextlib.suppress(ValueError):  # Only the main thread may set one.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_on_ending_signals()
     try:
         return _import_command(args.command)(args, console)
     except GateError as error:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from gate.cli.console import Console
+from gate.cli.signals import interrupt_on_ending_signals
 from gate.flows.sampling.replies import LiveReplies
 from gate.messages import digest
 from gate.providers.calls.pool import Limits, Pool
@@ -41,13 +42,13 @@ class Session:
         )
 
     def run(self, flow: Callable[[LiveReplies], Awaitable[T]]) -> T:
-        """On SIGINT or SIGTERM, cancel the running calls and raise KeyboardInterrupt."""
+        """On an ending signal, cancel the running calls and raise KeyboardInterrupt."""
 
         async def main() -> T:
             task, loop = asyncio.current_task(), asyncio.get_running_loop()
             assert task
             with contextlib.suppress(NotImplementedError, RuntimeError):  # Windows, or a thread.
-                for number in (signal.SIGINT, signal.SIGTERM):
+                for number in (signal.SIGINT, *interrupt_on_ending_signals()):
                     loop.add_signal_handler(number, task.cancel)
             progress = asyncio.create_task(self._show_progress())
             try:
@@ -56,7 +57,6 @@ class Session:
                 progress.cancel()
                 await self.source.pool.close()
 
-        on_sigterm = signal.getsignal(signal.SIGTERM)  # Closing the event loop removes it.
         try:
             return asyncio.run(main())
         except asyncio.CancelledError:
@@ -64,9 +64,8 @@ class Session:
             self.close(finished=False)
             raise KeyboardInterrupt from None
         finally:
+            interrupt_on_ending_signals()  # Closing the event loop removed the handlers.
             self._console.finish()
-            with contextlib.suppress(ValueError):  # Only the main thread may set a handler.
-                signal.signal(signal.SIGTERM, on_sigterm)
             if self._resume_log:
                 self._resume_log.close()
 
