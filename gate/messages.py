@@ -119,6 +119,8 @@ class Request:
     """The application that answers, in place of a model."""
     checks_tools: bool = False
     """The case checks the application's tool calls, so the application should report them."""
+    fresh: bool = False
+    """The application must answer in a process that has not seen this request."""
 
     @cached_property
     def fingerprint(self) -> str:

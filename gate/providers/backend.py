@@ -9,7 +9,10 @@ from gate.messages import Reply, Request
 
 @dataclass(frozen=True)
 class Completion:
-    """The outcome of one call: at least one reply, and at most as many as were asked for."""
+    """The outcome of one call: at most as many replies as were asked for.
+
+    It has none where an application repeated itself from memory. The call is then made again.
+    """
 
     replies: tuple[Reply, ...]
     input_tokens: int = 0

@@ -159,16 +159,47 @@ def test_no_process_is_left_after_a_reply_or_a_timeout(project, kind, sleep, out
     assert not survivors(project)
 
 
+def start_until_called(project, *command, **options):
+    gate = subprocess.Popen(command, cwd=project.root, **options)
+    while not (project.root / "evals/pids").exists() and gate.poll() is None:
+        time.sleep(0.05)
+    return gate
+
+
 @either_kind
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_no_process_is_left_after_an_interrupt(project, kind, number):
     write(project, SPAWNS, kind, [{"input": "300"}])
-    with subprocess.Popen([*COMMAND, "run", "--runs", "1", *RUN], cwd=project.root) as gate:
-        while not (project.root / "evals/pids").exists() and gate.poll() is None:
-            time.sleep(0.05)
+    command = "env", "--default-signal", *COMMAND, "run", "--runs", "1", *RUN
+    with start_until_called(project, *command) as gate:
         gate.send_signal(number)
     assert gate.returncode == 130
     assert not survivors(project)
+
+
+def test_a_closed_terminal_leaves_no_process_and_no_checkout(project, scratch):
+    in_users_checkout = SPAWNS.replace('"pids', f'"{project.root}/evals/pids')
+    write(project, in_users_checkout, cases=[{"input": "300", "expect": "DR-101"}])
+    project.commit()
+    project.write("evals/app.py", "def answer(text): return 'DR-201'")
+    terminal, its_end = os.openpty()
+    command = "env", "--default-signal", *COMMAND, "check", *RUN, "--concurrency", "1"
+    with start_until_called(project, *command, stdout=its_end, stderr=its_end) as gate:
+        assert list(scratch.glob("prompt-gate-*/checkout"))
+        os.close(terminal)
+        gate.send_signal(signal.SIGHUP)
+    os.close(its_end)
+    assert gate.returncode == 130
+    assert not survivors(project) and not list(scratch.iterdir())
+
+
+def test_under_nohup_a_hangup_ends_nothing(project):
+    waits = "def answer(text):\n    open('pids', 'w')\n    while not os.path.exists('go'):\n"
+    write(project, waits + "        time.sleep(0.05)\n    return 'DR-101'")
+    with start_until_called(project, "nohup", *COMMAND, "run", "--runs", "1", *RUN) as gate:
+        gate.send_signal(signal.SIGHUP)
+        project.write("evals/go", "")
+    assert gate.returncode == 0
 
 
 def test_a_call_that_kills_the_worker_does_not_fail_the_others(project):
@@ -249,8 +280,8 @@ def test_an_application_that_never_replies_is_told_how_to(project):
 def test_one_unlucky_import_fails_one_call(project):
     code = "if not os.path.exists('tried'):\n    open('tried', 'w')\n    raise OSError('busy')\n"
     write(project, code + "def answer(text): return text", cases=[{"input": "a"}, {"input": "b"}])
-    unlucky, spared = call(project)
-    assert "could not be imported" in str(unlucky) and spared == "b"
+    spared, unlucky = sorted(call(project), key=lambda outcome: isinstance(outcome, Rejected))
+    assert "could not be imported" in str(unlucky) and spared in ("a", "b")
 
 
 @pytest.mark.parametrize("text", ['{"output": "a"}', '{"label": "a", "usage": 1}', "[1]", "a {"])

@@ -18,6 +18,7 @@ from gate.errors import MeasureError
 from gate.file_tree import Commit, Tree
 from gate.folder import Folder
 from gate.messages import App
+from gate.providers.apps.file_reads import walk
 from gate.providers.apps.node_modules import copy_node_modules
 from gate.providers.apps.processes import Processes
 
@@ -50,14 +51,14 @@ class TemporaryCheckout:
         self._users = users
         self._scratch = scratch
         self._venv = scratch / "venv"
+        if self.root.is_relative_to(users.root):
+            raise MeasureError("TMPDIR is inside the repository. Set it to a folder outside.")
 
     def write(self) -> None:
         """Write the commit's files. With no `setup`, it borrows the user's dependencies."""
         app, users = self._app, self._users
         if not isinstance(app.tree, Commit):
             raise MeasureError("This version of the application is in no commit, so it cannot run.")
-        if self.root.is_relative_to(users.root):
-            raise MeasureError("TMPDIR is inside the repository. Set it to a folder outside.")
         for path in () if app.setup else app.files:
             if _dependencies(app.tree, path) != _dependencies(users, path):
                 raise MeasureError(
@@ -76,6 +77,20 @@ class TemporaryCheckout:
                 f"{copy} is a copy of a package in your checkout, so {app.tree.commit[:7]} would "
                 f"not run its own code. {_ADD_SETUP}"
             )
+
+    def mirror(self) -> None:
+        """Copy the user's checkout as it is, with a link in place of each file that git ignores."""
+        users, tracked, folders = self._users.root, set(self._users.paths()), []
+        for folder, files, unwalked in walk(users):
+            folders.append(inside := PurePosixPath(folder.relative_to(users)))
+            (self.root / inside).mkdir(parents=True)
+            for name in {*files, *unwalked} - {".git", "__pycache__", "node_modules"}:
+                if str(inside / name) in tracked:
+                    shutil.copy2(folder / name, self.root / inside / name, follow_symlinks=False)
+                else:
+                    (self.root / inside / name).symlink_to(folder / name)
+        if copy := copy_node_modules(users, self.root, folders):
+            raise MeasureError(f"{copy} is a copy of a package in your checkout.")
 
     async def set_up(self, processes: Processes, env: Mapping[str, str], python: str) -> None:
         """Run `setup`. Python's installers get an empty environment, so that head's is spared."""

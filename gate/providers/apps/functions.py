@@ -1,4 +1,8 @@
-"""Calling a Python function in a worker process, which imports it once and serves many calls."""
+"""Calling a Python function in worker processes, each of which imports it and serves many calls.
+
+A function may remember its replies. So a worker's repeat of a request counts only if it did the
+work of a real call. Otherwise that request goes to workers that have not seen it.
+"""
 
 import asyncio
 import json
@@ -11,7 +15,12 @@ from gate.providers.backend import Retryable
 IMPORT_SECONDS = 120
 _MOST_FAILED_IMPORTS = 20
 """Up to here each call imports again, or one unlucky import would count against head every time."""
+MOST_WORKERS = 4
+_SHORTEST_REAL_CALL = 0.05
+"""Seconds, where a call was not seen to send anything."""
 _MARK = b"prompt-gate "
+
+_Message = dict[str, Any]
 
 
 class _Worker:
@@ -22,6 +31,8 @@ class _Worker:
         self.calls = self.waiting = 0
         self.retired = False
         """It takes no further call, and is ended when its last call is."""
+        self.first_calls: dict[str, asyncio.Future[_Message | None]] = {}
+        """By request."""
         self._answers = {0: asyncio.get_running_loop().create_future()}
         self._unread = b""
 
@@ -33,14 +44,14 @@ class _Worker:
                 if answer := self._answers.get(message["id"]):
                     answer.set_result(message)
 
-    async def ask(self, given: Any, seconds: float) -> dict[str, str] | None:
+    async def ask(self, given: Any, seconds: float) -> _Message | None:
         assert self.process
         self.calls += 1
         self._answers[self.calls] = asyncio.get_running_loop().create_future()
         self.process.send(json.dumps({"id": self.calls, **given}).encode() + b"\n")
         return await self.answer(self.calls, seconds)
 
-    async def answer(self, number: int, seconds: float) -> dict[str, str] | None:
+    async def answer(self, number: int, seconds: float) -> _Message | None:
         """None if the worker ended first. Raises AppFailed when the time is up."""
         assert self.process
         answer, ended = self._answers[number], asyncio.ensure_future(self.process.ended.wait())
@@ -60,6 +71,18 @@ class _Worker:
             if self.retired and not self.waiting:
                 self.process.kill()
 
+    @property
+    def is_alive(self) -> bool:
+        return bool(self.process and not self.process.ended.is_set())
+
+    async def stop(self) -> None:
+        """Its running calls finish first."""
+        assert self.process
+        self.retired = True
+        if not self.waiting:
+            self.process.kill()
+        await self.process.ended.wait()
+
 
 class Function:
     def __init__(
@@ -71,34 +94,76 @@ class Function:
         self._place = place
         self._processes = processes
         self._lock = asyncio.Lock()
-        self._shared: _Worker | None = None
+        self._workers: list[_Worker] = []
+        """The oldest first."""
+        self._most_workers = min(MOST_WORKERS, concurrency)
         self._import_failures: list[AppFailed] = []
         self._suspects: set[str] = set()
         """Requests that were running when a shared worker died. Each now gets its own worker."""
+        self._never_repeated: set[str] = set()
+        """Requests whose replies may be remembered."""
+        self.has_remembered = False
 
-    async def call(self, request: str, given: Any, seconds: float) -> str:
+    async def call(self, request: str, given: Any, seconds: float, *, fresh: bool) -> str | None:
+        """None if the reply may be from memory. With `fresh` it cannot be."""
         alone = request in self._suspects
-        worker = await self._start() if alone else await self._shared_worker()
+        worker = await self._start() if alone else await self._shared_worker(request, fresh)
         worker.retired |= alone
-        message = await worker.ask(given, seconds)
+        first = worker.first_calls.setdefault(request, asyncio.get_running_loop().create_future())
+        is_repeat, message = first.done(), None
+        try:
+            message = await worker.ask(given, seconds)
+        finally:
+            if not is_repeat:
+                first.set_result(message)
         if message is None and not alone:
             self._suspects.add(request)
             raise Retryable("its worker process ended", wait=0.01)
+        if message and not _did_the_work(message, first.result() or message):
+            self._never_repeated.add(request)
+        if message and is_repeat and request in self._never_repeated:
+            self.has_remembered = True
+            return None
         return _output(worker, message)
 
-    async def _shared_worker(self) -> _Worker:
-        async with self._lock:
-            failures = self._import_failures
-            if len(failures) >= _MOST_FAILED_IMPORTS:
-                raise AppFailed(failures[-1].problem, failures[-1].errors)
-            if self._shared is None or self._shared.retired:
-                try:
-                    self._shared = await self._start()
-                except AppFailed as failure:
-                    failures += [failure] * (7 if isinstance(failure, TimedOut) else 1)
-                    raise
-                failures.clear()
-            return self._shared
+    async def stop(self) -> None:
+        """End the workers. A later call starts another."""
+        for worker in self._workers:
+            await worker.stop()
+
+    async def _shared_worker(self, request: str, fresh: bool) -> _Worker:
+        def usable() -> _Worker | None:
+            may_repeat = not fresh and request not in self._never_repeated
+            working = (worker for worker in self._workers if not worker.retired)
+            return next((w for w in working if may_repeat or request not in w.first_calls), None)
+
+        while True:
+            if (worker := usable()) is None:
+                async with self._lock:
+                    worker = usable() or await self._add_worker()
+            first = worker.first_calls.get(request)
+            if first is None or first.done():
+                return worker
+            await asyncio.shield(first)  # A repeat that joined it would look like a real call.
+
+    async def _add_worker(self) -> _Worker:
+        failures = self._import_failures
+        if len(failures) >= _MOST_FAILED_IMPORTS:
+            raise AppFailed(failures[-1].problem, failures[-1].errors)
+        self._workers = [worker for worker in self._workers if worker.is_alive]
+        while len(self._workers) >= self._most_workers:
+            await self._workers[0].stop()
+            del self._workers[0]
+        try:
+            self._workers.append(await self._start())
+        except AppFailed as failure:
+            if self._workers:  # One of them may hold a port or a lock that the import needs.
+                self._most_workers = 1
+                return await self._add_worker()
+            failures += [failure] * (7 if isinstance(failure, TimedOut) else 1)
+            raise
+        failures.clear()
+        return self._workers[-1]
 
     async def _start(self) -> _Worker:
         worker, place = _Worker(), self._place
@@ -109,10 +174,19 @@ class Function:
         return worker
 
 
-def _output(worker: _Worker, message: dict[str, str] | None) -> str:
+def _did_the_work(call: _Message, first: _Message) -> bool:
+    """It sent about as much as the first call did, took about as long, or found another reply."""
+    if first["sent"] and call["sent"] >= 0.75 * first["sent"]:
+        return True
+    is_slow = call["seconds"] >= first["seconds"] / 2
+    differs = call.get("output") != first.get("output")
+    return bool(call["seconds"] >= _SHORTEST_REAL_CALL and (is_slow or differs))
+
+
+def _output(worker: _Worker, message: _Message | None) -> str:
     assert worker.process
     if message is None:
         raise worker.process.failure
     if "problem" in message:
         raise AppFailed(message["problem"], message["errors"])
-    return message["output"]
+    return str(message["output"])

@@ -21,7 +21,7 @@ class BatchSize:
         return 1 if self._penalty >= _SINGLE_CALLS_FROM else self._limit
 
     def answered(self, asked: int, given: int) -> None:
-        if given < asked:
+        if 0 < given < asked:
             self._limit = min(self._limit, given)
         self._penalty = 0 if asked > 1 else max(0, self._penalty - 1)
 

@@ -98,8 +98,11 @@ class Pool:
         own call. The local model needs none: it draws every reply of a batch independently.
         """
         self.notices.update(dict.fromkeys(ignored_settings(request)))
+        if request.app and separate:
+            request = replace(request, fresh=True)
         job = _PendingRequest(request, deque(indices), deliver, on_rejection)
-        if separate and request.provider != LOCAL:
+        # In turn, one process of an application can serve every case once before any is repeated.
+        if request.app or (separate and request.provider != LOCAL):
             job.separate = True
             await gather_all([self._work_in_turn(job, index) for index in job.pending])
         while job.pending:

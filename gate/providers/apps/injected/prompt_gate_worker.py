@@ -6,6 +6,7 @@ This runs under the user's Python, from 3.8 on, so it uses only the standard lib
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import dataclasses
 import functools
 import importlib
@@ -15,11 +16,30 @@ import os
 import queue
 import re
 import signal
+import socket
+import ssl
 import sys
 import threading
+import time
 import traceback
 from pathlib import Path
 from typing import Any
+
+SENT: contextvars.ContextVar[list[int]] = contextvars.ContextVar("sent")
+"""The sizes of what the running call has sent. A reply from memory needs no request."""
+TLS_HANDSHAKE = b"\x16"
+
+
+def count_sent(kind: Any, name: str) -> None:
+    send = getattr(kind, name)
+
+    def counted(self: Any, data: Any, *args: Any, **keys: Any) -> Any:
+        # One byte is how asyncio wakes its loop, and only a first call shakes hands.
+        if len(sent := bytes(data)) > 1 and not sent.startswith(TLS_HANDSHAKE):
+            SENT.get([]).append(len(sent))
+        return send(self, data, *args, **keys)
+
+    setattr(kind, name, counted)
 
 
 def load(root: Path, path: str, name: str) -> Any:
@@ -100,12 +120,16 @@ def main(root: str, path: str, name: str, limit: str, concurrency: str) -> None:
     asyncio.set_event_loop(loop)
     waiting: queue.Queue[dict[str, Any]] = queue.Queue()
 
-    def send(number: int, message: dict[str, str]) -> None:
+    def send(number: int, message: dict[str, Any]) -> None:
         with lock:
             print("\nprompt-gate", json.dumps({"id": number, **message}), file=answers, flush=True)
 
     def serve(call: dict[str, Any]) -> None:
-        send(call["id"], answer(function, call, loop, int(limit)))
+        SENT.set([])
+        started = time.monotonic()
+        outcome = answer(function, call, loop, int(limit))
+        work = {"seconds": time.monotonic() - started, "sent": sum(SENT.get())}
+        send(call["id"], {**outcome, **work})
 
     def listen() -> None:
         for line in calls:
@@ -115,6 +139,9 @@ def main(root: str, path: str, name: str, limit: str, concurrency: str) -> None:
                 threading.Thread(target=serve, args=(json.loads(line),), daemon=True).start()
         os.killpg(0, signal.SIGKILL)  # Prompt Gate has ended. This group is the worker's own.
 
+    count_sent(socket.socket, "send")
+    count_sent(socket.socket, "sendall")
+    count_sent(ssl.SSLSocket, "send")
     sys.argv = [path]
     try:
         function = load(Path(root), path, name)

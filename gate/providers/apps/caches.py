@@ -1,0 +1,172 @@
+"""Keeping an application from answering out of a git-ignored file that earlier calls filled.
+
+A file is suspected when the application reads it and it holds a reply. A trial in a temporary
+checkout then tells a cache from the rest: a call does not write an index again, and a repeat adds
+to a log. Once a cache is found, calls run in that checkout, and it is emptied before each repeat.
+"""
+
+import asyncio
+import contextlib
+import math
+import re
+import shutil
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import replace
+
+from gate.errors import MeasureError
+from gate.messages import Reply, Request
+from gate.providers.apps.cache_files import CacheFiles, occurrences, wording
+from gate.providers.apps.file_reads import FileReads
+from gate.providers.apps.processes import AppFailed
+from gate.providers.apps.runner import Answer, Runner
+from gate.providers.backend import Retryable
+
+_CODE_OR_KEYS = re.compile(r".*\.(pyc?|[cm]?[jt]s|rb|sh|jar|class|so|map)|(.*/)?\.env[^/]*")
+_MOST_SEARCHES = 20
+"""A file that holds none of so many different replies is left alone until it is written."""
+_MOST_TRIALS = 8
+
+
+class CacheGuard:
+    def __init__(
+        self, runner: Runner, reads: FileReads, mirror: Callable[[], Awaitable[Runner]]
+    ) -> None:
+        self.runner = self._first_runner = runner
+        self._temporary = runner if runner.checkout else None
+        self._mirror = mirror
+        self._reads = reads
+        self._searched: dict[str, set[str]] = {}
+        """Each file that was read, with the words that it does not hold."""
+        self._tried: list[CacheFiles] = []
+        self._emptied: list[CacheFiles] = []
+        self._out_of_reach: list[CacheFiles] = []
+        """Caches in the user's checkout that a temporary one does not keep it from."""
+        self._inputs: dict[str, str] = {}
+        self._served: set[str] = set()
+        """The requests since the caches were last emptied."""
+        self._running: set[asyncio.Event] = set()
+        self._door = asyncio.Lock()
+        """While it is held, no call starts."""
+        reads.watch(runner.place.root)
+
+    async def call(self, request: Request) -> Answer | None:
+        """None if the reply may be from a cache, and another call would avoid that."""
+        async with self._door:
+            is_repeat = request.fingerprint in self._served
+            if is_repeat and self._emptied:
+                await self._start_afresh()
+            self._served.add(request.fingerprint)
+            self._inputs[request.fingerprint] = request.params["input"]
+            self._running.add(done := asyncio.Event())
+        known, started = len(self._emptied), time.time()
+        try:
+            answer = await self.runner.call(request)
+        finally:
+            self._running.remove(done)
+            done.set()
+        if answer is None:
+            return None
+        (reply,) = answer[0].replies
+        words = wording(reply)
+        if self._suspect(words):
+            async with self._door:
+                while known == len(self._emptied) and (suspect := self._suspect(words)):
+                    await self._examine(suspect, request)
+        if known < len(self._emptied):
+            return None
+        for cache in self._out_of_reach:
+            files = cache.files(self._first_runner.place.root, self._reads.tracked)
+            if occurrences(words, files, math.inf if is_repeat else started):
+                return replace(answer[0], replies=(replace(reply, cached=True),)), answer[1]
+        return answer
+
+    def notices(self, name: str) -> Iterator[str]:
+        remedy = "Turn that cache off while Prompt Gate runs it."
+        for cache in self._emptied:
+            yield (
+                f"The application {name} keeps a cache of its replies in {cache.shown}. It was run "
+                f"in a temporary copy without that, which is slower. {remedy}"
+            )
+        for cache in self._out_of_reach:
+            yield (
+                f"The application {name} may be answering from the cache in {cache.shown}, which "
+                f"would hide what an edit does. {remedy} Then run `prompt-gate refresh --all`."
+            )
+        function = self.runner.function
+        if function and function.has_remembered and not (self._emptied or self._out_of_reach):
+            yield (
+                f"The application {name} may keep a cache of its replies in memory, so repeats "
+                f"were run in new processes, which is slower. {remedy}"
+            )
+
+    def _suspect(self, words: str) -> CacheFiles | None:
+        self._note_reads()
+        for file, missing in self._searched.items() if len(self._tried) < _MOST_TRIALS else ():
+            if words in missing or len(missing) >= _MOST_SEARCHES:
+                continue
+            if not any(cache.has(file) for cache in self._tried) and occurrences(
+                words, [self.runner.place.root / file]
+            ):
+                return CacheFiles.around(file, self._inputs.values())
+            missing.add(words)
+        return None
+
+    def _note_reads(self) -> set[str]:
+        read, written = self._reads.take()
+        for file in sorted(read - self._searched.keys() | written & self._searched.keys()):
+            if not _CODE_OR_KEYS.fullmatch(file):
+                self._searched[file] = set()
+        return read
+
+    async def _examine(self, suspect: CacheFiles, request: Request) -> None:
+        await self._start_afresh()
+        try:
+            if self._temporary is None:
+                self._temporary = await self._mirror()
+                self._reads.watch(self._temporary.place.root)
+            is_cache = await self._trial(self._temporary, suspect, request)
+        except MeasureError:
+            is_cache = None
+        self._tried.append(suspect)
+        if is_cache and self._temporary:
+            self.runner = self._temporary
+            self._emptied.append(suspect)
+        elif is_cache is None and "cache" in suspect.shown.lower():
+            self._out_of_reach.append(suspect)
+
+    async def _trial(self, runner: Runner, suspect: CacheFiles, request: Request) -> bool | None:
+        """Whether one call fills it and the next is answered from it. None if we cannot tell."""
+        root, tracked = runner.place.root, self._reads.tracked
+
+        async def ask() -> tuple[Reply, int]:
+            try:
+                answer = await runner.call(request)
+            finally:
+                await runner.stop()
+            assert answer  # A new worker has nothing to remember.
+            (reply,) = answer[0].replies
+            return reply, occurrences(wording(reply), suspect.files(root, tracked))
+
+        aside, is_cache, unknown = suspect.set_aside(root, tracked), False, False
+        self._note_reads()
+        with contextlib.suppress(AppFailed, Retryable):
+            first, stored = await ask()
+            if stored:
+                second, now_stored = await ask()
+                is_cache = second == first and 0 < now_stored <= stored
+            elif not suspect.files(root, tracked):  # What it read must then be the user's.
+                unknown = any(map(suspect.has, self._note_reads()))
+        for cache in (suspect, *self._emptied):
+            shutil.rmtree(cache.set_aside(root, tracked))
+        for entry in () if is_cache else aside.iterdir():
+            shutil.move(entry, root / suspect.folder)
+        return None if unknown or (runner.checkout and runner.checkout.refusal()) else is_cache
+
+    async def _start_afresh(self) -> None:
+        for done in list(self._running):
+            await done.wait()
+        await self.runner.stop()
+        for cache in self._emptied:  # With any of these, the runner is the temporary one.
+            shutil.rmtree(cache.set_aside(self.runner.place.root, self._reads.tracked))
+            self._served.clear()
