@@ -77,7 +77,8 @@ def fill_by_hand(project):
 @pytest.mark.parametrize("cache", CACHES)
 def test_a_cache_that_refresh_filled_hides_no_edit(project, app, cache):
     write(project, CACHES[cache], app)
-    assert f"keeps a cache of its replies in {cache}." in project.gate("refresh", *RUN).text
+    refreshed = project.gate("refresh", *RUN).text
+    assert f"keeps a cache of its replies in {cache}." in refreshed and "may be" not in refreshed
     project.commit()
     fill_by_hand(project)
     before = data_files(project)

@@ -43,6 +43,7 @@ class AppBackend:
         self._concurrency = concurrency
         self._notices = notices
         self._reports_tools: dict[tuple[str, str], bool] = {}
+        self._cache_notices: dict[str, list[str]] = {}
         self._env = app_environment(env)
         self._secrets = Secrets(env, self._users)
         self._processes = Processes()
@@ -64,13 +65,21 @@ class AppBackend:
         finally:
             if guard.runner.checkout and (refusal := guard.runner.checkout.refusal()):
                 raise MeasureError(f"The other commit would not run its own code. {refusal}")
-        self._notices.update(dict.fromkeys(guard.notices(app.name)))
+        self._note_caches(app, guard)
         if answer is None:
             return Completion(())
         completion, reports_tools = answer
         if request.checks_tools:
             self._note_unreported_tools(app, reports_tools)
         return completion
+
+    def _note_caches(self, app: App, guard: CacheGuard) -> None:
+        """What is known replaces what was suspected."""
+        for notice in self._cache_notices.get(app.fingerprint, ()):
+            self._notices.pop(notice, None)
+        self._cache_notices[app.fingerprint] = list(guard.notices(app.name))
+        for notices in self._cache_notices.values():
+            self._notices.update(dict.fromkeys(notices))
 
     def _note_unreported_tools(self, app: App, reported: bool) -> None:
         """Until a version reports its tool calls once, `not_calls_tool` cannot fail on it."""

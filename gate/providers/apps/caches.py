@@ -93,11 +93,11 @@ class CacheGuard:
                 f"The application {name} may be answering from the cache in {cache.shown}, which "
                 f"would hide what an edit does. {remedy} Then run `prompt-gate refresh --all`."
             )
-        function = self.runner.function
-        if function and function.has_remembered and not (self._emptied or self._out_of_reach):
+        if self.runner.function and self.runner.function.has_remembered and not self._out_of_reach:
             yield (
-                f"The application {name} may keep a cache of its replies in memory, so repeats "
-                f"were run in new processes, which is slower. {remedy}"
+                f"The application {name} may be answering from a cache: a repeat did less work "
+                "than the first call. Repeats were run in new processes, which is slower, and "
+                f"avoids only a cache in memory. {remedy}"
             )
 
     def _suspect(self, words: str) -> CacheFiles | None:
