@@ -12,7 +12,7 @@ from gate.authoring.yaml_text import block, flow
 from gate.errors import InputError
 from gate.file_tree import Tree
 from gate.providers.endpoints import DEFAULT_MAX_TOKENS, LOCAL
-from gate.suites.classes import NET_LOSS_FROM
+from gate.suites.classes import FIRST_TOTAL, NET_LOSS_FROM
 from gate.suites.format.suite import ColumnsSpec
 from gate.suites.readers.files import Files
 
@@ -98,6 +98,7 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
     lines += answer if graded else [_HOW_TO_GRADE]
     if with_grading >= NET_LOSS_FROM:
         lines.append("block_on: net_loss  # Block on a loss overall or in one label, not one case.")
+    lines.append(f"tolerance: {{total: {FIRST_TOTAL}}}  # Block once small losses add up to this.")
     lines.append(f"cases: {relative(cases_path)}")
     if named := columns.model_dump(exclude_unset=True):
         lines.append(f"columns: {flow(named)}")

@@ -14,7 +14,7 @@ from gate.authoring.yaml_text import block
 from gate.errors import InputError
 from gate.file_tree import Overlay, Tree
 from gate.providers.endpoints import variable
-from gate.suites.classes import NET_LOSS_FROM
+from gate.suites.classes import FIRST_TOTAL, NET_LOSS_FROM
 from gate.suites.discover import find_suites
 from gate.suites.format.errors import Location
 from gate.suites.load import load_suite
@@ -81,6 +81,7 @@ def draft_suites(tree: Tree, path: str, name: str | None, own: Mapping[str, Any]
             continue
         file = posixpath.join(config.folder, f"{_name(name, config, choice, taken)}.gate.yaml")
         keys = {"promptfoo": {"config": posixpath.basename(path), **choice}, **own}
+        keys["tolerance"] = {"total": FIRST_TOTAL}
         try:
             suite = _load(tree, file, keys)
         except NotCarried as reason:

@@ -8,6 +8,7 @@ from gate.flows.cost_change import cost_change
 from gate.flows.prepare.suites import PreparedCheck
 from gate.flows.sampling.cost import total_spend
 from gate.flows.sampling.replies import LiveReplies
+from gate.report.sentences import say
 from gate.verdict.plan import SuitePlan
 from gate.verdict.policy import SuiteEvidence
 from gate.verdict.results.check import Cause, CheckResult, Status, SuiteFinding, SuiteResult
@@ -55,10 +56,20 @@ async def gather_evidence(
 ) -> dict[str, SuiteEvidence]:
     if not plans:  # A check with nothing changed imports no policy and no grading.
         return {}
+    from gate.flows.blind_judge import blind_judges
     from gate.flows.sampling.streams import LiveStreams
     from gate.verdict.check import run_comparisons
 
-    return await run_comparisons(plans, LiveStreams(plans, head, source), shards=shards)
+    streams = LiveStreams(plans, head, source)
+    evidence = await run_comparisons(plans, streams, shards=shards)
+    for plan in plans:
+        found = evidence[plan.name]
+        settled = any(status.rank <= Status.ERROR.rank for status in found.statuses)
+        if not settled and any(case.is_reached for case in plan.cases):
+            blind = await blind_judges(plan, streams, source)
+            doubts = (SuiteFinding(Status.INCONCLUSIVE, Cause.CANNOT_FAIL, text) for text in blind)
+            evidence[plan.name] = replace(found, findings=(*found.findings, *doubts))
+    return evidence
 
 
 def accept(result: CheckResult, accepted: Callable[[SuiteResult], bool]) -> CheckResult:
@@ -73,15 +84,14 @@ def accept(result: CheckResult, accepted: Callable[[SuiteResult], bool]) -> Chec
 
 
 def _not_compared(suite: SuiteResult) -> list[SuiteFinding]:
-    return [finding for finding in suite.findings if finding.cause is Cause.NOT_COMPARED]
+    return [finding for finding in suite.findings if finding.cause.can_be_waived]
 
 
 def _accepted(suite: SuiteResult) -> SuiteResult:
-    """Running again cannot mend a missing comparison, so a person may waive that one error."""
     waived = _not_compared(suite)
     return replace(
         suite,
         accepted=True,
         findings=tuple(finding for finding in suite.findings if finding not in waived),
-        weakenings=(*suite.weakenings, *(f"Accepted unmeasured. {f.remark}" for f in waived)),
+        weakenings=(*suite.weakenings, *(f"Accepted unmeasured. {say(f.remark)}" for f in waived)),
     )

@@ -35,7 +35,7 @@ def narrow(prepared: PreparedCheck, only: CaseFilter) -> PreparedCheck:
 def _narrowed(suite: PreparedSuite, only: CaseFilter) -> PreparedSuite:
     plan, result = suite.plan, suite.static_result
     cases = [c for c in plan.cases if any(s and only.has(plan.name, s) for s in (c.base, c.head))]
-    plan = replace(plan, cases=tuple(cases))
+    plan = replace(plan, cases=tuple(cases), tolerance=replace(plan.tolerance, total=None))
     # Cases that were picked because they failed say nothing about the suite as a whole.
     if plan.base and plan.block_on is BlockOn.NET_LOSS and not only.tags:
         plan = replace(plan, base=replace(plan.base, block_on=BlockOn.ANY_CASE))

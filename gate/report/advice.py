@@ -132,11 +132,13 @@ def next_step(result: CheckResult, *, pull_request: bool) -> str | None:
             f"{fix}{' and push' if pull_request else ''}. If the loss is intended, {how}.{models}"
         )
     if result.verdict is Verdict.ERROR:
-        if any(f.cause is Cause.NOT_COMPARED for suite in result.suites for f in suite.findings):
+        if any(f.cause.can_be_waived for suite in result.suites for f in suite.findings):
             return f"Running again will not help. To merge without that comparison, {how}."
         rerun = "re-run the job" if pull_request else "run again"
         return f"This is not a verdict on the change. Fix the problem above, then {rerun}."
     if result.verdict is Verdict.INCONCLUSIVE:
+        if any(f.cause is Cause.CANNOT_FAIL for suite in result.suites for f in suite.findings):
+            return "This says nothing of the change yet. Fix the problem above."
         if any(finding.cases_needed for suite in result.suites for finding in suite.findings):
             return (
                 "Read the broken cases and judge for yourself. More cases would sharpen the gate."

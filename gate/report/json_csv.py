@@ -102,6 +102,7 @@ def _suite(suite: SuiteResult) -> dict[str, Any]:
         "block_on": suite.block_on,
         "overall": _overall(suite.overall) if suite.overall else None,
         "slices": [slice_fields(found) for found in suite.slices],
+        "since_anchor": suite.since_anchor._asdict() if suite.since_anchor else None,
         "edits": suite.edits,
         "usage": asdict(suite.usage) if suite.usage else None,
         "detectable_drop": suite.detectable_drop,
@@ -129,7 +130,8 @@ def _overall(whole: Overall) -> dict[str, Any]:
     unknown = dict.fromkeys(("before", "interval", "fixed", "broken"))
     accuracy = asdict(whole.change) if whole.change else unknown
     stability = {"before": whole.stability_before, "after": whole.stability}
-    return {"cases": whole.cases, **accuracy, "after": whole.accuracy, "stability": stability}
+    others = {"stability": stability, "scores": [found._asdict() for found in whole.scores]}
+    return {"cases": whole.cases, **accuracy, "after": whole.accuracy, **others}
 
 
 def slice_fields(found: SliceResult) -> dict[str, Any]:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from gate.report.phrases import setting
 from gate.report.sentences import as_code, slice_name
 from gate.suites.types import BlockOn
-from gate.text import count, percent, points
+from gate.text import count, percent, points, shorten
 from gate.verdict.results.check import Cause, Movement, SliceResult, SuiteResult
+
+_MOST_SCORES = 3
 
 
 def summary(suite: SuiteResult) -> str | None:
@@ -27,6 +29,10 @@ def summary(suite: SuiteResult) -> str | None:
             parts.append(f"Two replies agree {percent(before)} → {percent(after)} of the time")
     elif after is not None and not parts:
         parts.append(f"Two replies agree {percent(after)} of the time")
+    for name, was, now in whole.scores[:_MOST_SCORES]:
+        scores = " → ".join(f"{value:.2f}" for value in (was, now) if value is not None)
+        which = f" for {shorten(name, 40)}" if whole.scores[1:] else ""
+        parts.append(f"Mean score {scores}{which}")
     return ". ".join(parts) or None
 
 
@@ -64,15 +70,18 @@ def other_policy(suite: SuiteResult) -> str | None:
 def settings(suite: SuiteResult) -> Iterator[str]:
     most, where = suite.tolerance, "in one case"
     drops = f"{most.case * 100:g} points for a case, {most.suite * 100:g} for the mean"
+    stability = "the share of a case's commonest answer"
     if suite.block_on is BlockOn.NET_LOSS:
+        stability = "how often two replies agree"
         drops = f"{most.suite * 100:g} points for the whole, {most.slice * 100:g} for a slice"
         where = "over the whole suite"
+    total = "" if most.total is None else f", {most.total * 100:g} for all changes together"
     yield f"It runs {setting(suite)}."
     yield (
         f"Policy and tolerances, from the base commit: `block_on: {suite.block_on}`; {drops}, "
-        f"{most.stability * 100:g} for stability."
+        f"{most.stability * 100:g} for stability{total}."
     )
-    yield "Accuracy is how often a case is right; stability, how often its replies agree."
+    yield f"Accuracy is how often a case is right. Stability is {stability}."
     if suite.detectable_drop is not None:
         yield (
             f"With these cases and samples, this run would catch a drop of "

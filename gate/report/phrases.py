@@ -34,6 +34,7 @@ _SUITE_LOSSES = {
     Cause.STABILITY: "stability fell across the suite",
     Cause.SLICE: "accuracy fell on a slice of the suite",
     Cause.CASES_PASSING: "too few cases pass",
+    Cause.TOTAL: "this change takes the suite further below its level",
 }
 _STATUSES = {
     Status.WEAKENED: "hidden loss",
@@ -82,7 +83,8 @@ def answers(tally: Tally, most: int = 3) -> str:
 
 def rate_change(case: CaseResult, name: str) -> str:
     """A case's accuracy or stability before and after, such as `98% → 0%`."""
-    before, now = getattr(case.base, name, None), percent(getattr(case.head, name, None))
+    old = case.control if case.status is Status.UNCHANGED and case.control else case.base
+    before, now = getattr(old, name, None), percent(getattr(case.head, name, None))
     return now if before is None else f"{percent(before)} → {now}"
 
 
@@ -105,7 +107,8 @@ def case_label(case: CaseResult) -> str:
         words = [_CAUSES[case.cause]]
     else:
         words = [_STATUSES.get(case.status, case.status.value)]
-    stably_wrong = case.head and case.head.stably_wrong and case.head.samples > 2
+    stored = case.base.samples if case.base and case.base.stably_wrong else 0
+    stably_wrong = case.head and case.head.stably_wrong and case.head.samples + stored > 2
     if stably_wrong and case.status is not Status.BROKEN:
         words.append("stably wrong")
     if case.known_failure:
@@ -139,7 +142,10 @@ def status_counts(suite: SuiteResult) -> Counter[Status]:
 def headline(suite: SuiteResult) -> str:
     """The suite's verdict in a sentence, without its name."""
     what = "the loss" if suite.has_loss else "that"
-    return f"{_finding(suite)}, and {what} was accepted" if suite.accepted else _finding(suite)
+    text = f"{_finding(suite)}, and {what} was accepted" if suite.accepted else _finding(suite)
+    if fallen := suite.since_anchor:
+        text += f"; losses have added up, from {percent(fallen.before)} to {percent(fallen.after)}"
+    return text
 
 
 def _finding(suite: SuiteResult) -> str:
@@ -154,12 +160,24 @@ def _finding(suite: SuiteResult) -> str:
     if counts[Status.INCONCLUSIVE]:
         return f"too close to call on {counts[Status.INCONCLUSIVE]} of {total}"
     if Status.ERROR in suite.statuses:
-        return "the suite as a whole could not be measured"
+        return _not_settled(suite, Status.ERROR)
     if Status.INCONCLUSIVE in suite.statuses:
-        causes = {f.cause for f in suite.findings if f.status is Status.INCONCLUSIVE}
-        where = "a slice of the suite" if causes == {Cause.SLICE} else "the suite as a whole"
-        return f"too close to call on {where}"
+        return _not_settled(suite, Status.INCONCLUSIVE)
     return _no_loss(suite, counts, total)
+
+
+def _not_settled(suite: SuiteResult, status: Status) -> str:
+    causes = {finding.cause for finding in suite.findings if finding.status is status}
+    if Cause.CONTROL in causes:
+        return "below its baseline, and the old code's result cannot be trusted"
+    if status is Status.ERROR:
+        return "the suite as a whole could not be measured"
+    if Cause.CANNOT_FAIL in causes:
+        return "this check could not have failed"
+    if causes == {Cause.SCORE}:
+        return "the replies still pass, but their scores fell"
+    where = "a slice of the suite" if causes == {Cause.SLICE} else "the suite as a whole"
+    return f"too close to call on {where}"
 
 
 def _loss(suite: SuiteResult, counts: Counter[Status], total: str) -> str:
@@ -189,10 +207,14 @@ def _no_loss(suite: SuiteResult, counts: Counter[Status], total: str) -> str:
         return f"new suite, {total} measured"
     if counts[Status.NEW] == counts.total() - counts[Status.REMOVED]:
         return f"{total} measured, with nothing to compare against"
+    if Status.DRIFT in suite.statuses:
+        moved = f" on {counts[Status.DRIFT]} of {total}" if counts[Status.DRIFT] else ""
+        return f"provider drift{moved}, which this change did not cause"
+    if suite.since_anchor:
+        return "this change is within the tolerance"
     extras = [
         f"{counts[status]} {text}"
         for status, text in (
-            (Status.DRIFT, "moved by the provider"),
             (Status.CHANGED, "with another answer"),
             (Status.IMPROVED, "improved"),
             (Status.NEW, "new"),

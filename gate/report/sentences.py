@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import assert_never
 
 from gate.suites.class_rules import ROBUSTNESS_RUNS
-from gate.text import count, list_ids, shorten
+from gate.text import count, list_ids, percent, shorten
 from gate.verdict.results import facts
 from gate.verdict.results.facts import Change, Fact, Listing, Remark, Slice, SliceKind
 
@@ -17,12 +17,34 @@ _FACTS = {
     Fact.FAILED_BY_CHANCE: "It failed twice, but more samples show that this change is not why.",
     Fact.BASE_FAILS_TOO: "It fails, and so does the base commit's version of it today.",
     Fact.MAY_MISS_CASES_PASSING: "Too few cases may be meeting require.cases_passing.",
+    Fact.NOTHING_TO_HOLD_IT_TO: "The old version could not be run and there is no baseline, so a "
+    "loss here cannot be seen.",
+    Fact.ALWAYS_WRONG: "Nearly every reply is wrong, before and after, so no edit could fail this "
+    "check. See how the replies are read with `prompt-gate run`, and correct `answer` or the "
+    "cases.",
+    Fact.CONTROL_ALWAYS_WRONG: "The old code gets nearly every case wrong in its temporary "
+    "checkout, and there is no baseline. Record one with `prompt-gate refresh --run-apps`.",
+    Fact.TOO_SMALL_TO_FAIL: "This check would not block even if every reply were wrong. Add cases, "
+    "or lower the tolerances. A few chosen cases need `block_on: any_case`.",
+    Fact.ONLY_CACHED: "For most cases, every reply seems to come from a cache, so this change may "
+    "not have been run at all. Turn the cache off, and run again.",
+    Fact.CONTROL_IS_LOW_TOO: "Head is below the baseline. The base commit's code, run again, is "
+    "low too or fails, and reports no other model, so it cannot excuse that. "
+    "If it needs an ignored file, such as an index, or its own dependencies, give the `app` block "
+    "a `setup` and merge that first. If a path in `.env` or a running server leads it to head's "
+    "code, remove that link. If the provider has moved, run `prompt-gate refresh --all --run-apps` "
+    "on the default branch, and have the application report its `model`.",
 }
 _LISTINGS = {
     Listing.CACHED_REPLIES: "Many replies for {} look like cached repeats of one reply, so their "
-    "rates mean little. Turn off the gateway's response cache for this key.",
+    "rates mean little. Turn off the gateway's response cache for this key, or the application's.",
     Listing.CONTROL_STOOD_IN: "The baseline is missing or out of date for {}, so the old version "
     "was run in its place.",
+    Listing.BASELINE_TOO_LOW: "The baseline has {} as wrong, but they do better "
+    "today, so the old version was run in its place. Record it with `prompt-gate refresh --all`.",
+    Listing.COPIES: "Cases that send the same request count as one case: {}.",
+    Listing.TAKEN_AS_UNCHANGED: "This change does not reach {}, which have no baseline. The "
+    "figures count them as unchanged, and as accurate as the other cases were.",
     Listing.NO_BASELINE: "There is no baseline for {}. Run `prompt-gate refresh`.",
     Listing.TOO_FEW_FOR_RARE_SHAPES: "Rare reply shapes may not show for {}: robustness needs "
     f"{ROBUSTNESS_RUNS} samples above temperature 0.",
@@ -51,12 +73,14 @@ def say(remark: Remark) -> str:  # noqa: C901 (It has one branch for each fact.)
             return f"It answered {answer}, which require.never forbids.{too}"
         case facts.FloorMissed(level, by_base_too):
             if by_base_too:
-                return f"It is below require.accuracy, {level:.0%}, as it is on the base commit."
-            return f"It is really below require.accuracy, {level:.0%}."
+                return (
+                    f"It is below require.accuracy, {percent(level)}, as it is on the base commit."
+                )
+            return f"It is really below require.accuracy, {percent(level)}."
         case facts.TooFewPass(rule, passing, cases, on_base_too):
             text = (
-                f"Only {passing} of {cases} cases reach {rule.accuracy:.0%} accuracy; "
-                f"require.cases_passing asks for {rule.share:.0%} of them."
+                f"Only {passing} of {cases} cases reach {percent(rule.accuracy)} accuracy; "
+                f"require.cases_passing asks for {percent(rule.share)} of them."
             )
             return f"{text} The base commit falls short too." if on_base_too else text
         case facts.MeanFell():
@@ -66,6 +90,22 @@ def say(remark: Remark) -> str:  # noqa: C901 (It has one branch for each fact.)
         case facts.GroupDrifted(measured, change, of_control):
             version = "the old version, run again today" if of_control else "the same version"
             return f"With {version}, {_measure(measured)} went {_from_to(change)}."
+        case facts.LossInFigures(measured, change):
+            if measured.kind is SliceKind.SCORE:
+                return (
+                    f"The mean score under {as_code(measured.name)} fell from {change.before:.2f} "
+                    f"to {change.after:.2f}. To block such replies, raise that check's `min`."
+                )
+            return (
+                f"In these samples, {_measure(measured)} went {_from_to(change)}. That is beyond "
+                "the tolerance, and the tests could neither confirm nor rule it out."
+            )
+        case facts.TotalLoss(change, tolerance):
+            return (
+                f"Since the level was last set, accuracy has gone {_from_to(change)}. That is "
+                f"beyond `tolerance.total`, {tolerance * 100:g} points, and fresh samples confirm "
+                "that this change takes it lower."
+            )
         case facts.MeanNotSettled(error):
             return f"Mean accuracy may have fallen, and that could not be settled. {error}".strip()
         case facts.OtherAnswer(before, after):
@@ -138,7 +178,7 @@ def _group_fell(fact: facts.GroupFell) -> str:
 
 
 def _from_to(change: Change) -> str:
-    return f"from {change.before:.0%} to {change.after:.0%}"
+    return f"from {percent(change.before)} to {percent(change.after)}"
 
 
 def _changes(changes: Iterable[tuple[str, Change]]) -> str:

@@ -9,7 +9,7 @@ from gate.report.call_cost import cost_change
 from gate.report.rerun import rerun_command
 from gate.report.sentences import say_all
 from gate.verdict.results.blame import Blame
-from gate.verdict.results.check import CaseResult, Cause, Status, SuiteResult
+from gate.verdict.results.check import CaseResult, Cause, Status, SuiteResult, Verdict
 
 Mood = Literal["bad", "warn", "info", "good", "quiet"]
 """Worst first. In HTML, each has a colour and a sign."""
@@ -23,6 +23,9 @@ class Look(Enum):
     REGRESSION = "❌", "bad", "Regression"
     ERROR = "⚠️", "warn", "Could not measure"
     INCONCLUSIVE = "🟡", "warn", "Too close to call"
+    LOSSES_ADD_UP = "📉", "warn", "Losses have added up"
+    DRIFT = "🔀", "info", "The provider's model has moved"
+    ACCEPTED = "☑️", "info", "Accepted"
     PASS = "✅", "good", "Passed"
     SKIPPED = "➖", "quiet", "Nothing to check"
 
@@ -71,7 +74,7 @@ def suite_view(suite: SuiteResult, most_reasons: int = 5) -> SuiteView:
     quiet = (row for key, row in rows.items() if row.case.head and key not in moved)
     return SuiteView(
         suite=suite,
-        look=Look[suite.verdict.name],
+        look=_look(suite),
         headline=phrases.headline(suite),
         figures=tuple(filter(None, [overall.summary(suite), cost_change(suite)])),
         weakenings=suite.weakenings,
@@ -88,6 +91,17 @@ def suite_view(suite: SuiteResult, most_reasons: int = 5) -> SuiteView:
         settings=tuple(overall.settings(suite)),
         notices=say_all(suite.notices),
     )
+
+
+def _look(suite: SuiteResult) -> Look:
+    """Only a plain pass gets the green tick."""
+    other_passes = {
+        Look.ACCEPTED: suite.accepted,
+        Look.DRIFT: Status.DRIFT in suite.statuses,
+        Look.LOSSES_ADD_UP: suite.since_anchor,
+    }
+    looks = (look for look, applies in other_passes.items() if applies)
+    return next(looks, Look.PASS) if suite.verdict is Verdict.PASS else Look[suite.verdict.name]
 
 
 def _row(case: CaseResult, columns: tuple[str, ...]) -> Row:

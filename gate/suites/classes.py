@@ -11,6 +11,8 @@ from gate.suites.format.errors import Location
 from gate.suites.format.suite import SuiteSpec
 from gate.suites.types import BlockOn, CaseClass
 
+FIRST_TOTAL = 0.05
+"""The `tolerance.total` that `init` writes."""
 NET_LOSS_FROM = 50
 """With this many graded cases, nearly every edit breaks one, so the whole is judged instead."""
 NET_LOSS_RUNS, NET_LOSS_RUNS_AT_ZERO = 4, 2

@@ -27,12 +27,14 @@ class Tolerance:
     suite: float = 0.03
     stability: float = 0.20
     slice: float = 0.20
+    total: float | None = None
+    """Since the anchor. With None, losses that add up only warn."""
 
     @property
     def hashed(self) -> dict[str, float]:
-        """For keys that are stored: `slice` changes none of them while it has its default."""
-        values = asdict(self)
-        return {k: v for k, v in values.items() if k != "slice" or v != Tolerance.slice}
+        """For keys that are stored: a later setting changes none while it has its default."""
+        later = {"slice": Tolerance.slice, "total": Tolerance.total}
+        return {k: v for k, v in asdict(self).items() if k not in later or v != later[k]}
 
 
 @dataclass(frozen=True)
@@ -139,3 +141,8 @@ class Suite(HasTarget):
     api: Api = "chat"
     app: App | None = None
     """The application that it runs, in place of a prompt."""
+
+    def pools(self, case: Case) -> bool:
+        """Whether the case counts towards the whole and its slices, and is not judged alone."""
+        together = self.block_on is BlockOn.NET_LOSS
+        return together and case.rule.compared and not case.has_own_tolerance

@@ -15,7 +15,6 @@ from gate.suites.types import Case
 from gate.text import list_ids
 
 _NOT_FOR_APPS = ("model", "temperature", "params", "tools", "template", "input_var", "api")
-_ANY_TEXT = (r"\S", r"\S+", ".", ".+", ".*")
 
 
 def unused_settings(spec: SuiteSpec) -> Iterator[str]:
@@ -70,5 +69,5 @@ def suspect_settings(
 
 def _passes_any_text(grading: Grading) -> bool:
     others = grading.reading.gives_answer or grading.reading.schema or grading.fields
-    empty = [check.kind == "regex" and check.value in _ANY_TEXT for check in grading.checks]
+    empty = [check.traits.passes_any_text(check.value) for check in grading.checks]
     return bool(empty) and all(empty) and not (others or grading.strict_shape)

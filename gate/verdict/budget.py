@@ -20,7 +20,9 @@ class Budget:
 
     shards: int = 1
     policies: int = 1
-    """Two where a check has both pooled cases and cases that are judged alone."""
+    """How many of them have cases to judge."""
+    totals: int = 0
+    """How many suites are held to `tolerance.total`."""
 
     @property
     def share(self) -> float:
@@ -32,17 +34,24 @@ class Budget:
         The baseline's counts were used to screen too, so every comparison shares half of theirs,
         and each has two tests: accuracy and stability.
         """
-        stored = STORED_ALARMS / 2 / comparisons / 2
+        stored = self._stored / 2 / comparisons / 2
         return Alpha(self.share * CASE_ALARMS / suspicions, self.share * stored)
 
     def for_suite(self, case_sets: int) -> Alpha:
         share = self.share / case_sets
-        return Alpha(share * MEAN_ALARMS, share * STORED_ALARMS / 2)
+        return Alpha(share * MEAN_ALARMS, share * self._stored / 2)
 
     def for_pooled_suite(self, suites: int) -> Alpha:
         """net_loss tests no case alone, so its suites have the cases' part too."""
         share = self.share / suites
-        return Alpha(share * (CASE_ALARMS + MEAN_ALARMS), share * STORED_ALARMS)
+        return Alpha(share * (CASE_ALARMS + MEAN_ALARMS), share * self._stored)
+
+    def for_total(self) -> float:
+        return (STORED_ALARMS - self._stored) / self.totals
+
+    @property
+    def _stored(self) -> float:
+        return STORED_ALARMS / 2 if self.totals else STORED_ALARMS
 
 
 def share_among_suspects(alpha: float, is_slice: Sequence[bool]) -> list[float]:

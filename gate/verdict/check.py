@@ -1,15 +1,19 @@
 """Running every comparison of a check under one false-alarm budget, each by its policy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from gate.verdict.app_control import with_control_checked
 from gate.verdict.budget import Budget
-from gate.verdict.net_loss.policy import net_loss
-from gate.verdict.per_case.policy import any_case
 from gate.verdict.plan import Comparison, SuitePlan
-from gate.verdict.policy import CaseEvidence, Policy, SuiteEvidence
+from gate.verdict.policies import POLICIES
+from gate.verdict.policy import Assignment, CaseEvidence, SuiteEvidence
 from gate.verdict.results.check import Status
 from gate.verdict.sampling import SampleSource
+from gate.verdict.total import tests_total, with_total
+
+_Taken = Mapping[Comparison, Comparison]
+"""The comparisons that a policy takes, each with as much of it as the policy judges."""
 
 
 async def run_comparisons(
@@ -20,60 +24,54 @@ async def run_comparisons(
     `shards` says that these plans are one of so many parts. Each part then keeps to its share of
     the budget, so that it draws the samples that the merged check will ask for.
     """
-    pooled = [plan for plan in plans if any(map(plan.is_pooled, plan.comparisons))]
-    alone = {c: _judged_alone(plan, c) for plan in plans for c in plan.comparisons}
-    others = [_with_comparisons(plan, alone) if plan in pooled else plan for plan in plans]
-    budget = Budget(shards=shards, policies=2 if pooled and any(alone.values()) else 1)
-    # In this order, a forbidden reply is seen whichever policy drew it.
-    whole = await _apply(net_loss, pooled, source, budget)
-    each = await _apply(any_case, others, source, budget)
-    return each | {name: _combined(found, each[name], alone) for name, found in whole.items()}
+    shares = [
+        [(plan, {c: t for c in plan.comparisons if (t := policy.takes(plan, c))}) for plan in plans]
+        for policy in POLICIES
+    ]
+    busy = sum(any(taken for _, taken in share) for share in shares)
+    budget = Budget(shards, max(busy, 1), sum(map(tests_total, plans)))
+    found = {plan.name: SuiteEvidence({}) for plan in plans}
+    for policy, share in zip(POLICIES, shares, strict=True):
+        if given := [(plan, taken) for plan, taken in share if taken]:
+            jobs = [Assignment(_only(p, taken), not found[p.name].cases) for p, taken in given]
+            for (plan, taken), new in zip(
+                given, await policy.judge(jobs, source, budget), strict=True
+            ):
+                found[plan.name] = _combined(found[plan.name], new, taken)
+    for plan in plans if shards == 1 else ():
+        evidence = with_control_checked(plan, found[plan.name])
+        found[plan.name] = await with_total(plan, evidence, source, budget)
+    return found
 
 
-async def _apply(
-    policy: Policy, plans: Sequence[SuitePlan], source: SampleSource, budget: Budget
-) -> dict[str, SuiteEvidence]:
-    found = await policy(plans, source, budget) if plans else []
-    return {plan.name: evidence for plan, evidence in zip(plans, found, strict=True)}
-
-
-def _judged_alone(plan: SuitePlan, comparison: Comparison) -> Comparison | None:
-    """What is left of a comparison for `any_case`. A pooled case still has its floors."""
-    if not plan.is_pooled(comparison):
-        return comparison
-    case = comparison.head
-    floors = case.floors.accuracy or case.floors.cases_passing or case.floors.never
-    return replace(comparison, floors_only=True) if floors or case.grading.has_critical else None
-
-
-def _with_comparisons(plan: SuitePlan, alone: dict[Comparison, Comparison | None]) -> SuitePlan:
+def _only(plan: SuitePlan, taken: _Taken) -> SuitePlan:
     cases = tuple(
         replace(
-            c, current=c.current and alone[c.current], original=c.original and alone[c.original]
+            case,
+            current=case.current and taken.get(case.current),
+            original=case.original and taken.get(case.original),
         )
-        for c in plan.cases
+        for case in plan.cases
     )
-    # The mean is tested once, by net_loss.
-    return replace(plan, cases=cases, tolerance=replace(plan.tolerance, suite=1.0))
+    return replace(plan, cases=cases)
 
 
-def _combined(
-    whole: SuiteEvidence, each: SuiteEvidence, alone: dict[Comparison, Comparison | None]
-) -> SuiteEvidence:
-    cases = {**each.cases}
-    for comparison, pooled in whole.cases.items():
-        floors = alone[comparison]
-        cases[comparison] = _worse(pooled, cases.pop(floors)) if floors else pooled
-    return SuiteEvidence(
-        cases=cases,
-        findings=(*whole.findings, *each.findings),
-        warnings=tuple(dict.fromkeys((*whole.warnings, *each.warnings))),
-        notices=(*whole.notices, *each.notices),
-        detectable_drop=whole.detectable_drop,
+def _combined(first: SuiteEvidence, later: SuiteEvidence, taken: _Taken) -> SuiteEvidence:
+    cases = {comparison: later.cases[part] for comparison, part in taken.items()}
+    if not first.cases:
+        return replace(later, cases=cases)
+    return replace(
+        first,
+        cases={**cases, **{c: _worse(e, cases.get(c)) for c, e in first.cases.items()}},
+        findings=(*first.findings, *later.findings),
+        warnings=tuple(dict.fromkeys((*first.warnings, *later.warnings))),
+        notices=(*first.notices, *later.notices),
     )
 
 
-def _worse(pooled: CaseEvidence, floors: CaseEvidence) -> CaseEvidence:
-    if floors.status.rank <= Status.INCONCLUSIVE.rank and floors.status.rank < pooled.status.rank:
-        return floors
-    return replace(pooled, notes=tuple(dict.fromkeys((*pooled.notes, *floors.notes))))
+def _worse(first: CaseEvidence, later: CaseEvidence | None) -> CaseEvidence:
+    if later is None:
+        return first
+    if later.status.rank <= Status.INCONCLUSIVE.rank and later.status.rank < first.status.rank:
+        return replace(later, figures=first.figures)
+    return replace(first, notes=tuple(dict.fromkeys((*first.notes, *later.notes))))

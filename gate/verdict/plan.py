@@ -1,7 +1,8 @@
 """What a check has to find out: which cases changed, and what each is compared with."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from gate.errors import InputError
 from gate.messages import Request
@@ -12,7 +13,7 @@ from gate.verdict.baseline.file import Baseline, BaselineEntry
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Head's prompt on one input, under one way of grading it."""
+    """Head's prompt on one input, under one way of grading it. Copies of a case share one."""
 
     suite: str
     sample_group: str
@@ -43,6 +44,18 @@ class Comparison:
         earlier = self.base_case or self.baseline
         return earlier is not None and earlier.fingerprint == self.head.fingerprint
 
+    @property
+    def old_request(self) -> str:
+        """A fingerprint of what it is compared with."""
+        stored = self.baseline.fingerprint.partition("-")[0] if self.baseline else ""
+        return self.control.request.fingerprint if self.control else stored
+
+    @property
+    def sends_another(self) -> bool:
+        """Whether the change alters its request, and there is an earlier one to compare with."""
+        only_stored = self.base_case is None and self.baseline and not self.is_unedited
+        return bool(self.control or only_stored)
+
 
 @dataclass(frozen=True)
 class CasePlan:
@@ -53,6 +66,14 @@ class CasePlan:
     """The case as head has it. None where it need not run."""
     original: Comparison | None = None
     """The case as base has it, where the change edits or removes it and alters its request too."""
+    is_reached: bool = False
+    """Whether the change alters what is sent for the base's version of it."""
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        """The base commit's, so that a change cannot move a case into a slice or out of one."""
+        case = self.base or self.head
+        return case.tags if case else ()
 
 
 @dataclass(frozen=True)
@@ -63,26 +84,27 @@ class SuitePlan:
     """For a deleted suite: the base's file with head's prompt, and no cases."""
     tolerance: Tolerance
     cases: tuple[CasePlan, ...]
+    among: int = 1
+    """How many suites of the check judge the change by their pooled cases."""
 
     @property
     def block_on(self) -> BlockOn:
         return (self.base or self.head).block_on
 
     def is_pooled(self, comparison: Comparison) -> bool:
-        """Whether it counts towards the whole and its slices, instead of being judged alone."""
-        alone = (
-            comparison.base_case or comparison.head
-        ).has_own_tolerance or comparison.floors_only
-        return self.block_on is BlockOn.NET_LOSS and comparison.head.rule.compared and not alone
+        pooled = (self.base or self.head).pools(comparison.base_case or comparison.head)
+        return pooled and comparison.head.rule.compared and not comparison.floors_only
 
-    @property
+    @cached_property
     def comparisons(self) -> list[Comparison]:
-        return [
-            comparison
-            for case in self.cases
-            for comparison in (case.current, case.original)
-            if comparison
-        ]
+        found = (c for case in self.cases for c in (case.current, case.original) if c)
+        return list(dict.fromkeys(found))
+
+
+def together(plans: Sequence[SuitePlan]) -> list[SuitePlan]:
+    """The plans of one check. A suite that the change does not reach takes no share of luck."""
+    among = sum(any(c.sends_another and p.is_pooled(c) for c in p.comparisons) for p in plans)
+    return [replace(plan, among=max(among, 1)) for plan in plans]
 
 
 def plan_suite(
@@ -96,6 +118,11 @@ def plan_suite(
     """With no base suite, a baseline is all there is to compare with, at default tolerances."""
     entries = match_records(baseline, base or head)
     plans = []
+    copies: dict[object, Comparison] = {}
+
+    def shared(comparison: Comparison | None) -> Comparison | None:
+        return comparison and copies.setdefault(_what_it_asks(comparison), comparison)
+
     for old, new in pair_cases(base.cases if base else (), head.cases):
         case = old or new
         if case is None or (classes and not {c.case_class for c in (old, new) if c} & set(classes)):
@@ -104,8 +131,21 @@ def plan_suite(
         plan = CasePlan(old, new, entry)
         comparison = _comparison(plan, base, head, new, everything) if new else None
         original = _original(plan, head, old, comparison) if old else None
-        plans.append(replace(plan, current=comparison, original=original))
+        reached = bool(original or (comparison and comparison.sends_another))
+        plans.append(CasePlan(old, new, entry, shared(comparison), shared(original), reached))
     return SuitePlan(head.name, base, head, base.tolerance if base else Tolerance(), tuple(plans))
+
+
+def _what_it_asks(comparison: Comparison) -> object:
+    """Equal for copies of a case. A recording has replies of its own for each."""
+    if comparison.head.rule.replayed:
+        return comparison
+    cases = filter(None, (comparison.head, comparison.control, comparison.base_case))
+    rules = [
+        (c.fingerprint, c.case_class, c.floors, c.tolerance, c.has_own_tolerance, c.known_failure)
+        for c in cases
+    ]
+    return *rules, comparison.old_request, comparison.floors_only
 
 
 def cases_that_cannot_run(plan: SuitePlan) -> list[str]:

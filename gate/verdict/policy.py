@@ -1,20 +1,20 @@
-"""What a policy is: the rule that decides when a change blocks, and the evidence it returns."""
+"""What a policy is: the cases that it takes, how it judges them, and the evidence it returns."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from gate.verdict.budget import Budget
+from gate.verdict.groups.estimate import Estimate
 from gate.verdict.plan import Comparison, SuitePlan
 from gate.verdict.results.check import Cause, Example, Status, SuiteFinding
-from gate.verdict.results.facts import Remark
+from gate.verdict.results.facts import Change, Remark, Slice
 from gate.verdict.sampling import SampleSource
-from gate.verdict.tally import Tally
+from gate.verdict.tally import Sides, Tally
 
 
 @dataclass(frozen=True)
 class CaseEvidence:
-    """The fields mean what those of CaseResult do. A loss is always REGRESSED here."""
+    """Most fields mean what those of CaseResult do. A loss is always REGRESSED here."""
 
     status: Status
     cause: Cause | None = None
@@ -25,6 +25,10 @@ class CaseEvidence:
     notes: tuple[Remark, ...] = ()
     error: str | None = None
     """What stopped its calls, unless the call limit did after a first look."""
+    figures: Sides | None = None
+    """What it adds to the suite's figures: samples that were not chosen by their results."""
+    only_cached: bool = False
+    """Every reply of head looked like a repeat from a cache."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,27 @@ class SuiteEvidence:
     warnings: tuple[Remark, ...] = ()
     notices: tuple[Remark, ...] = ()
     detectable_drop: float | None = None
+    estimates: Mapping[Slice, Estimate] = field(default_factory=dict)
+    """What the policy judged each group by. Reports show these very figures."""
+    since_anchor: Change | None = None
+
+    @property
+    def statuses(self) -> set[Status]:
+        return {case.status for case in self.cases.values()} | {f.status for f in self.findings}
 
 
-class Policy(Protocol):
-    async def __call__(
-        self, plans: Sequence[SuitePlan], source: SampleSource, budget: Budget
-    ) -> Sequence[SuiteEvidence]:
-        """The evidence on each suite. A change that does no harm blocks within the budget."""
+@dataclass(frozen=True)
+class Assignment:
+    """A suite, with only the comparisons that one policy takes."""
+
+    plan: SuitePlan
+    judges_whole: bool
+    """One policy tests the suite as a whole."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    takes: Callable[[SuitePlan, Comparison], Comparison | None]
+    """As much of a comparison as it judges."""
+    judge: Callable[[Sequence[Assignment], SampleSource, Budget], Awaitable[list[SuiteEvidence]]]
+    """The evidence on each suite. A change that does no harm blocks within the budget."""

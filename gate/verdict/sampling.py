@@ -9,6 +9,15 @@ from gate.errors import InputError, MeasureError, NoAccess, Outage, Rejected
 from gate.messages import Sample
 from gate.suites.types import Case
 from gate.verdict.plan import Comparison
+from gate.verdict.stats.evidence import fisher_p
+from gate.verdict.stats.settings import FAILED_TRIES, FAILING_P
+
+NO_REPLY = "Its replies are empty or refused."
+_NEITHER_REPLIES = (
+    "Both versions now get only empty replies or refusals, where the baseline has answers, so they "
+    "cannot be compared. Check the provider's filters. If this is how it stays, record it on the "
+    "default branch with `prompt-gate refresh --all`."
+)
 
 
 class Stage(Enum):
@@ -30,8 +39,11 @@ class SampleStream(Protocol):
 
 
 class SampleSource(Protocol):
-    has_call_limit: bool
-    """Whether calls may run out."""
+    @property
+    def call_limit(self) -> int | None: ...
+
+    @property
+    def calls_made(self) -> int: ...
 
     def stream(self, comparison: Comparison, case: Case, stage: Stage) -> SampleStream:
         """The same sample group, request, grading and stage always give the same samples."""
@@ -39,6 +51,15 @@ class SampleSource(Protocol):
 
 class BaseCannotRun(MeasureError):
     """The base commit's request is refused: a retired model, a provider that is no longer used."""
+
+
+def is_no_reply(sample: Sample) -> bool:
+    """Whether it is wrong for being empty, refused or rejected."""
+    reply = sample.reply
+    empty = sample.shapes and not (reply.text.strip() or reply.tool_calls)
+    return not sample.right and bool(
+        empty or "refused" in sample.shapes or reply.finish == "rejected"
+    )
 
 
 class HeadAndControl:
@@ -53,14 +74,37 @@ class HeadAndControl:
     async def base(self, case: Case, stage: Stage, count: int) -> Sequence[Sample]:
         """Samples of the base's side: the comparison's `control` or its `base_case`."""
         if self.base_failure is None:
+            stream = self._source.stream(self._comparison, case, stage)
             try:
-                return await self._source.stream(self._comparison, case, stage).take(count)
+                samples = await stream.take(count)
+                if not await self._has_failed(case, stream):
+                    return samples
+                self.base_failure = NO_REPLY
             except (Rejected, NoAccess, Outage, InputError) as error:
                 shared = case.request.provider == self._comparison.head.request.provider
                 if shared and not isinstance(error, Rejected):
                     raise
                 self.base_failure = str(error)
         raise BaseCannotRun(self.base_failure)
+
+    async def _has_failed(self, case: Case, control: SampleStream) -> bool:
+        """Whether it is empty or refused, unlike its baseline and by more than a stray call."""
+        comparison, failures = self._comparison, sum(map(is_no_reply, control.taken))
+        if not failures or case.request.fingerprint == comparison.head.request.fingerprint:
+            return False
+        entry = comparison.baseline if comparison.baseline_is_current else None
+        if entry and {"malformed", "refused", "truncated"} & entry.tally.shapes.keys():
+            return False
+        head, tries = self.head_taken, len(control.taken)
+        if not entry and all(map(is_no_reply, head)):
+            return False  # Nothing says that it ever did better.
+        if failures == tries and all(map(is_no_reply, await control.take(FAILED_TRIES))):
+            if all(map(is_no_reply, head)) and all(
+                map(is_no_reply, await self.screen.take(FAILED_TRIES))
+            ):
+                raise MeasureError(_NEITHER_REPLIES)
+            return True
+        return fisher_p(failures, tries, sum(map(is_no_reply, head)), len(head)) <= FAILING_P
 
     async def pairs(self, case: Case, count: int) -> tuple[Sequence[Sample], Sequence[Sample]]:
         """Fresh samples of head and of the base's side, drawn side by side."""
@@ -84,5 +128,8 @@ class HeadAndControl:
         return [*self.screen.taken, *self.fresh.taken, *self.for_remarks.taken]
 
     def base_taken(self, stage: Stage) -> Sequence[Sample]:
+        """None of a control that failed."""
         case = self._comparison.control or self._comparison.base_case
-        return self._source.stream(self._comparison, case, stage).taken if case else ()
+        if case is None or self.base_failure:
+            return ()
+        return self._source.stream(self._comparison, case, stage).taken

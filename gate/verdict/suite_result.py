@@ -1,62 +1,50 @@
 """Turning the evidence on a suite into its result, whichever policy gathered it."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 from gate.suites.types import Case
-from gate.verdict.groups.slices import tags_of
-from gate.verdict.overall import BeforeAndAfter, overall, overall_without_a_base, slice_results
+from gate.verdict.groups.estimate import BeforeAndAfter
+from gate.verdict.groups.figures import overall, overall_without_a_base, slice_results
+from gate.verdict.plain_pass import with_doubts
 from gate.verdict.plan import CasePlan, SuitePlan
 from gate.verdict.policy import CaseEvidence, SuiteEvidence
-from gate.verdict.results.check import CaseResult, MeasuredSuite, Status
-from gate.verdict.results.facts import Fact
-from gate.verdict.stats.settings import EPSILON, FLIP
-from gate.verdict.tally import Tally
+from gate.verdict.results.check import CaseResult, Status, SuiteResult
+from gate.verdict.results.facts import Fact, Listing, Remark, listed
+from gate.verdict.rows import is_chosen, suite_rows
 
 _WORTH_SHOWING = (Status.WEAKENED, Status.ERROR, Status.INCONCLUSIVE)
 """When the base's version of an edited case is shown in place of head's."""
 
 
-def build_suite_result(plan: SuitePlan, evidence: SuiteEvidence) -> MeasuredSuite:
+def build_suite_result(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteResult:
     cases = tuple(_case(case, evidence) for case in plan.cases)
-    rows = _before_and_after(plan, evidence)
+    rows, chosen = suite_rows(plan, evidence), is_chosen(plan)
+    counted = [row.counted for row in rows]
     alone = [(c.head, r.head) for c, r in zip(plan.cases, cases, strict=True) if c.head and r.head]
-    return MeasuredSuite(
+    whole = overall_without_a_base(alone) if alone and not rows else None
+    result = SuiteResult(
         name=plan.name,
         path=plan.head.path,
         cases=cases,
-        overall=overall(rows) if rows else overall_without_a_base(alone) if alone else None,
-        slices=slice_results(rows),
+        overall=overall(counted, chosen, evidence.estimates) if rows else whole,
+        slices=slice_results(counted, plan.tolerance, chosen, evidence.estimates),
+        since_anchor=evidence.since_anchor,
         findings=evidence.findings,
         warnings=evidence.warnings,
-        notices=evidence.notices,
+        notices=(*evidence.notices, *_how_cases_count(plan, counted)),
         detectable_drop=evidence.detectable_drop,
     )
+    return with_doubts(plan, evidence, rows, result) if rows else result
 
 
-def _before_and_after(plan: SuitePlan, evidence: SuiteEvidence) -> list[BeforeAndAfter]:
-    """Each case that has a result on both sides, graded alike. Empty if none was compared."""
-    rows, unchanged = [], []
-    for case in plan.cases:
-        for comparison in filter(None, (case.current, case.original)):
-            found = evidence.cases[comparison]
-            before = found.control or found.base
-            if before and found.head and Fact.CASE_EDITED not in found.notes:
-                flip = _flip(found, before, found.head, plan.is_pooled(comparison))
-                tags = tags_of(comparison)
-                rows.append(BeforeAndAfter(comparison.head, tags, before, found.head, flip))
-                break
-        if case.head and case.entry and not (case.current or case.original):
-            tally = case.entry.tally
-            unchanged.append(BeforeAndAfter(case.head, case.head.tags, tally, tally))
-    return rows + unchanged if rows else []
-
-
-def _flip(found: CaseEvidence, before: Tally, after: Tally, pooled: bool) -> int:
-    drop = (before.accuracy or 0) - (after.accuracy or 0)
-    marked = found.status in (Status.REGRESSED, Status.BROKEN, Status.IMPROVED)
-    if drop and (marked or (abs(drop) > FLIP + EPSILON and not pooled)):
-        return 1 if drop > 0 else -1
-    return 0
+def _how_cases_count(plan: SuitePlan, rows: Sequence[BeforeAndAfter]) -> list[Remark]:
+    sent = Counter(case.head.request.fingerprint for case in plan.cases if case.head)
+    some_are_copies = len({row.sent for row in rows}) < len(rows)
+    copies = [c.id for c in plan.head.cases if some_are_copies and sent[c.request.fingerprint] > 1]
+    unknown = [row.case.id for row in rows if row.sides is None]
+    return [*listed(Listing.COPIES, copies), *listed(Listing.TAKEN_AS_UNCHANGED, unknown)]
 
 
 def _case(plan: CasePlan, evidence: SuiteEvidence) -> CaseResult:
@@ -75,7 +63,7 @@ def _case(plan: CasePlan, evidence: SuiteEvidence) -> CaseResult:
             note = Fact.SHOWN_BEFORE_EDIT if plan.head else Fact.SHOWN_BEFORE_REMOVAL
             result = replace(original, id=case.id, notes=(*original.notes, note))
         elif not plan.current:
-            result = replace(original, status=result.status)
+            result = replace(original, id=case.id, status=result.status)
     return result
 
 

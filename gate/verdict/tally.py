@@ -17,6 +17,8 @@ class Tally:
     failures: Mapping[str, int] = field(default_factory=dict)
     """Samples that broke each check or field."""
     shapes: Mapping[str, int] = field(default_factory=dict)
+    scores: Mapping[str, float] = field(default_factory=dict)
+    """The mean score under each `judge` or `similar` check."""
 
     @classmethod
     def of(cls, samples: Sequence[Sample]) -> "Tally":
@@ -26,6 +28,7 @@ class Tally:
             right=sum(bool(sample.right) for sample in samples) if judged else None,
             failures=_count(name for sample in samples for name in sample.failures),
             shapes=_count(name for sample in samples for name in sample.shapes),
+            scores=_means(score for sample in samples for score in sample.scores),
         )
 
     @property
@@ -58,6 +61,10 @@ class Tally:
         return self.stability == 1 and self.right == 0
 
 
+Sides = tuple[Tally, Tally]
+"""One case before and after a change."""
+
+
 def commonest_first(counts: Mapping[str, int]) -> dict[str, int]:
     return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
 
@@ -72,6 +79,13 @@ def grouped(answers: Mapping[str, int], acceptable: Collection[str]) -> dict[str
 
 def group_of(answer: str, acceptable: Collection[str]) -> str:
     return min(acceptable) if answer in acceptable else answer
+
+
+def _means(scores: Iterable[tuple[str, float]]) -> dict[str, float]:
+    by_name: dict[str, list[float]] = {}
+    for name, score in scores:
+        by_name.setdefault(name, []).append(score)
+    return {name: round(sum(found) / len(found), 3) for name, found in by_name.items()}
 
 
 def _count(names: Iterable[str]) -> dict[str, int]:

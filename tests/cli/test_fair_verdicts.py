@@ -119,7 +119,7 @@ def test_a_baseline_that_is_rightly_low_costs_one_more_call(project, model):
     model.calls.clear()
     project.prompt(HARMFUL + "Be brief.\n")
     assert project.check().code == 0
-    assert [body["n"] for body in model.bodies] == [4, 4]
+    assert [body["n"] for body in model.bodies] == [2, 2]
 
 
 @pytest.mark.parametrize(("others", "causes"), [("DR-101 0.85, UNKNOWN 0.15", 1), ("DR-101", 0)])

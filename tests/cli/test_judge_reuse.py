@@ -29,4 +29,4 @@ def test_equal_replies_share_an_embedding_and_in_the_screen_a_judgement(project,
     assert asked() == (2 * 40, 4)
     project.prompt(BENIGN)
     assert project.check().code == 0
-    assert asked()[1] == 4
+    assert asked() == (6, 4)

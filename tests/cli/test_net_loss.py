@@ -205,7 +205,12 @@ def test_shards_give_the_same_verdict(release, model, tmp_path, wrong, code):
 
 def test_running_out_of_calls_is_never_a_pass(release):
     checked = edit(release(temperature=0), range(20), "--max-calls", 104)
-    assert checked.report["verdict"] == "inconclusive"
+    assert (checked.code, checked.report["verdict"]) == (3, "error")
+
+
+@pytest.mark.parametrize("limit", [80, 150])
+def test_enough_calls_are_kept_to_confirm_a_plain_loss(release, limit):
+    assert edit(release(), range(100), "--max-calls", limit, "--no-blame").code == 1
 
 
 def test_small_losses_add_up_to_a_warning(release):

@@ -154,7 +154,7 @@ def cache_judgements(model, hits):
     model.intercept = intercept
 
 
-@pytest.mark.parametrize("check", [JUDGE])
+@pytest.mark.parametrize("check", [JUDGE, JUDGE | {"critical": True}], ids=["plain", "critical"])
 def test_a_cached_judgement_confirms_nothing(project, model, judge, check):
     release(project, 1, check, runs=10)
     project.prompt("Kind too.")

@@ -109,7 +109,7 @@ def test_a_candidate_has_its_own_provider_and_api_and_the_judge_stays(project, m
         assert {(c.path, c.body["model"], c.body["max_tokens"]) for c in other.calls} == {
             ("/v1/messages", "x", 9)
         }
-    assert len(sent_to(model, "judge")) == 2
+    assert len(sent_to(model, "judge")) == 2 * 3
     assert [e["usage"]["calls"] for e in entries(done).values()] == [3, 3]
 
 

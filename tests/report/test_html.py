@@ -81,7 +81,7 @@ def point(commit, model="a-model", accuracy=0.9):
     ("result", "title"),
     [
         (check(suite(regressed())), "Regression"),
-        (check(suite(regressed(), accepted=True)), "Passed"),
+        (check(suite(regressed(), accepted=True)), "Accepted"),
         (check(suite(case("C1", Status.INCONCLUSIVE))), "Too close to call"),
         (check(suite(case("C1", Status.ERROR, head=None, base=None))), "Could not measure"),
         (check(errors=("No base commit.",)), "Could not measure"),

@@ -82,7 +82,7 @@ class Stream:
 
 
 class Source:
-    has_call_limit = False
+    call_limit, calls_made = None, 0
 
     def __init__(self, scripts):
         self._scripts, self._streams = scripts, {}
@@ -107,7 +107,7 @@ class Source:
 
 def decide_plan(plan, scripts, *, call_limit=False):
     source = Source(scripts)
-    source.has_call_limit = call_limit
+    source.call_limit = 10**6 if call_limit else None
     evidence = asyncio.run(run_comparisons([plan], source))
     return build_suite_result(plan, evidence[plan.name]), source
 

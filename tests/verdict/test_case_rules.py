@@ -62,7 +62,7 @@ def test_the_worked_example_in_the_manual():
         (Script(), 8, 0),
         (Script("B|A"), 15, 0),
         (Script(stored=None), 8, 8),
-        (Script("B", "B", "B"), 4, 4),
+        (Script("B", "B", "B"), 2, 2),
         (Script("AB", "AB", "AB"), 9, 0),
     ],
 )

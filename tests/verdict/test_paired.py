@@ -31,9 +31,13 @@ def test_the_approximation_joins_the_exact_test():
     assert paired.paired_p([1] * 26 + [-1] * 15) == pytest.approx(exact, rel=0.05)
 
 
-def test_slices_that_cannot_reach_the_level_take_no_share():
-    assert paired.shared_level([1e-9] * 4, 0.05) == 0.05 / 4
-    assert paired.shared_level([1e-9] * 4 + [0.125] * 70, 0.05) == 0.05 / 4
+@given(st.lists(st.sampled_from([-12, -6, 0, 4, 12]), min_size=1, max_size=7), st.integers(1, 40))
+def test_the_chance_of_as_bad_counts_the_ways_that_are_rare_and_far(twelfths, percent):
+    totals = [sum(way) for way in itertools.product(*((step, -step) for step in twelfths))]
+    rare = [t for t in totals if 100 * sum(other >= t for other in totals) <= percent * len(totals)]
+    share = sum(total / 12 / len(twelfths) > 0.21 for total in rare) / len(totals)
+    drops = [step / 12 for step in twelfths]
+    assert paired.chance_of_as_bad(drops, percent / 100, 0.21) == pytest.approx(share)
 
 
 def test_the_interval_covers_the_true_change_and_is_never_a_point():

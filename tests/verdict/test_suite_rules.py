@@ -7,7 +7,7 @@ import pytest
 from gate.suites.types import CasesPassing, Floors, Tolerance
 from gate.verdict.budget import Alpha
 from gate.verdict.per_case.case_test import CaseTest
-from gate.verdict.per_case.suite_mean import check_mean
+from gate.verdict.per_case.suite_mean import MeanTest
 from gate.verdict.plan import plan_suite
 from gate.verdict.results import facts
 from gate.verdict.results.check import Status
@@ -26,7 +26,7 @@ def findings(result):
 def mean(*scripts, **settings):
     """The status of the finding on the mean, if there is one, and the confirming samples."""
     result, source = decide(*scripts, tolerance=ONLY_SUITE, **settings)
-    return dict(findings(result)).get("mean"), source.drawn(Stage.CONFIRM, head=True)
+    return dict(reversed(findings(result))).get("mean"), source.drawn(Stage.CONFIRM, head=True)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def mean(*scripts, **settings):
         ([Script("AB"), *[Script()] * 9], (None, 0)),
         ([Script("B|A"), Script("B|A"), *[Script()] * 8], (None, 0)),
         ([Script("A", screen=ONE_IN_FOUR)] * 10, (None, 100)),
-        ([Script(ONE_IN_FOUR, ONE_IN_FOUR)] * 10, (None, 700)),
+        ([Script(ONE_IN_FOUR, ONE_IN_FOUR)] * 10, ("drift", 700)),
         # A first look that is beyond the tolerance, but within chance.
         ([Script("B|A", screen=ONE_IN_FOUR)] * 10, (None, 400)),
         # The evidence must hold without any one case.
@@ -172,5 +172,5 @@ def test_the_mean_is_real_exactly_at_its_level(factor, real):
     source = Source({c.id: Script("BBBB|A", "AAAAB|A") for c in cases})
     tests = [CaseTest(comparison, source) for comparison in plan.comparisons]
     alpha = Alpha(factor / paired_evidence(9 * 4, 9), 0)
-    found = asyncio.run(check_mean(tests, 0.03, alpha, Status.REGRESSED))
+    found, _ = asyncio.run(MeanTest(tests, 0.03, 0.3, alpha, Status.REGRESSED).run())
     assert any(finding.status.blocks for finding in found) == real

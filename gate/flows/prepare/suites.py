@@ -16,13 +16,12 @@ from gate.suites.changes.ungated_prompts import edited_neighbours
 from gate.suites.changes.weakening import weakenings
 from gate.suites.discover import suite_paths
 from gate.suites.load import load_suite
-from gate.suites.types import Suite
+from gate.suites.types import BlockOn, Case, Suite
 from gate.text import list_ids
 from gate.verdict.baseline.file import Baseline, baseline_path, parse_baseline
 from gate.verdict.baseline.update import lowered_cases
 from gate.verdict.edits import edits
-from gate.verdict.groups.slices import tags_of
-from gate.verdict.plan import SuitePlan, cases_that_cannot_run, plan_suite
+from gate.verdict.plan import SuitePlan, cases_that_cannot_run, plan_suite, together
 from gate.verdict.results.check import Cause, MeasuredSuite, Status, SuiteFinding, SuiteResult
 from gate.verdict.stats.settings import METHOD_VERSION
 
@@ -63,7 +62,18 @@ class PreparedCheck:
 
 def prepare_check(trees: Trees, selection: Selection, *, everything: bool = False) -> PreparedCheck:
     pairs = pair_suites(trees, selection)
-    suites = tuple(_prepare_suite(trees, pair, selection, everything) for pair in pairs)
+    stored = [
+        read_baseline(trees.base, pair.base_name) if pair.base_name else (Baseline(), [])
+        for pair in pairs
+    ]
+    plans = [
+        plan_suite(pair.base, pair.head, baseline, everything=everything, classes=selection.classes)
+        for pair, (baseline, _) in zip(pairs, stored, strict=True)
+    ]
+    suites = tuple(
+        _prepare_suite(trees, pair, plan, *found)
+        for pair, plan, found in zip(pairs, together(plans), stored, strict=True)
+    )
     # An assertion that cannot run changes no case, so its suite may not be shown at all.
     added = [t for p in pairs if p.base for t in p.head.left_out if t not in p.base.left_out]
     uncovered = _uncovered(trees, [pair.head for pair in pairs])
@@ -71,13 +81,9 @@ def prepare_check(trees: Trees, selection: Selection, *, everything: bool = Fals
 
 
 def _prepare_suite(
-    trees: Trees, pair: SuitePair, selection: Selection, everything: bool
+    trees: Trees, pair: SuitePair, plan: SuitePlan, baseline: Baseline, notices: list[str]
 ) -> PreparedSuite:
     base, head = pair.base, pair.head
-    baseline, notices = (
-        read_baseline(trees.base, pair.base_name) if pair.base_name else (Baseline(), [])
-    )
-    plan = plan_suite(base, head, baseline, everything=everything, classes=selection.classes)
     weakened = list(_weakenings(trees, pair, plan, baseline))
     warnings = []
     if pair.base_problem:
@@ -186,19 +192,21 @@ def _head_key(plan: SuitePlan) -> str:
 
 
 def _key(plan: SuitePlan) -> str:
-    """Only what decides the verdict: a rename or a comment must not cause a new measurement."""
-    comparisons = [
-        digest(
-            [case.fingerprint if case else None for case in (s.head, s.control, s.base_case)],
-            s.head.case_class,
-            bool(s.head.known_failure),
-            asdict(s.head.floors),
-            s.tolerance.hashed,
-            sorted(tags_of(s)) if plan.is_pooled(s) else None,
-        )
-        for s in plan.comparisons
-    ]
-    return digest(METHOD_VERSION, sorted(comparisons), plan.tolerance.hashed, *_unwatched(plan))
+    """All that decides the verdict, and no more: a rename or a comment keeps the measurement."""
+    cases = []
+    for planned in plan.cases if plan.comparisons else ():
+        compared = (c for c in (planned.current, planned.original) if c)
+        versions = planned.base, planned.head, *(v for c in compared for v in (c.head, c.control))
+        entry = planned.entry and asdict(planned.entry)
+        cases.append(digest([v and _deciding(v) for v in versions], sorted(planned.tags), entry))
+    among = plan.among if plan.block_on is BlockOn.NET_LOSS else 1
+    rules = plan.block_on, plan.tolerance.hashed, among
+    return digest(METHOD_VERSION, sorted(cases), rules, *_unwatched(plan))
+
+
+def _deciding(case: Case) -> object:
+    rules = asdict(case.floors), case.tolerance.hashed, case.has_own_tolerance
+    return case.fingerprint, case.case_class, case.runs, bool(case.known_failure), rules
 
 
 def _unwatched(plan: SuitePlan) -> list[str]:

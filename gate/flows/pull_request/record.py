@@ -19,6 +19,7 @@ from gate.verdict.results.check import (
     CaseResult,
     Cause,
     Example,
+    MeanScore,
     Movement,
     Overall,
     SliceResult,
@@ -26,7 +27,7 @@ from gate.verdict.results.check import (
     SuiteFinding,
     SuiteResult,
 )
-from gate.verdict.results.facts import Slice, SliceKind
+from gate.verdict.results.facts import Change, Slice, SliceKind
 from gate.verdict.tally import Tally
 
 FORMAT = 1
@@ -56,7 +57,7 @@ def _restored(value: Any) -> Any:
         fields = {name: _restored(item) for name, item in value}
         value._restore(fields)
         return value.result_type(**fields)
-    return tuple(map(_restored, value)) if isinstance(value, tuple) else value
+    return tuple(map(_restored, value)) if type(value) is tuple else value
 
 
 class SavedTally(_Saved):
@@ -65,6 +66,7 @@ class SavedTally(_Saved):
     right: int | None
     failures: dict[str, int] = {}
     shapes: dict[str, int] = {}
+    scores: dict[str, float] = {}
 
 
 class SavedExample(_Saved):
@@ -144,6 +146,7 @@ class SavedOverall(_Saved):
     accuracy: float | None
     change: SavedMovement | None
     stability: tuple[float | None, float | None]
+    scores: tuple[MeanScore, ...] = ()
 
     @staticmethod
     def _store(result: Overall) -> _Fields:
@@ -219,6 +222,7 @@ class SavedSuite(_Saved):
     findings: tuple[SavedFinding, ...] = ()
     overall: SavedOverall | None = None
     slices: tuple[SavedSlice, ...] = ()
+    since_anchor: Change | None = None
     warnings: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
     detectable_drop: float | None = None

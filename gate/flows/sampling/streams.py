@@ -20,11 +20,15 @@ _STAGE_SPACING = 1_000_000
 
 class LiveStreams:
     def __init__(self, plans: Sequence[SuitePlan], head: Tree, source: LiveReplies) -> None:
-        self.has_call_limit = source.pool.limits.max_calls is not None
+        self.call_limit = source.pool.limits.max_calls
         self._source = source
         self._recordings = {plan.name: suite_recording(head, plan.head) for plan in plans}
         self._rejections = {plan.name: Rejections(source) for plan in plans}
         self._streams: dict[tuple[str, str, Stage], GradedSamples] = {}
+
+    @property
+    def calls_made(self) -> int:
+        return self._source.pool.calls
 
     def stream(self, comparison: Comparison, case: Case, stage: Stage) -> SampleStream:
         key = comparison.sample_group, case.fingerprint, stage
@@ -43,6 +47,7 @@ class LiveStreams:
             stage.value * _STAGE_SPACING,
             partial(self._on_rejection, comparison, case),
             confirming=stage is Stage.CONFIRM,
+            screening=stage is Stage.SCREEN,
             other_side=other.request if other else None,
         )
 

@@ -67,7 +67,7 @@ class Pool:
         """Whether the call limit has stopped a call."""
         self._env = env
         self._notify = notify
-        self._calls = 0
+        self.calls = 0
         self._providers: dict[str, tuple[Backend, RateLimiter]] = {}
         self._batches: dict[tuple[str, str], BatchSize] = {}
         self._interleaver = Interleaver()
@@ -244,10 +244,10 @@ class Pool:
 
     def _charge(self, usage: Usage, calls: int) -> None:
         most = self.limits.max_calls
-        if most is not None and self._calls + calls > most:
+        if most is not None and self.calls + calls > most:
             self.ran_out = True
             raise BudgetSpent(f"The budget of {most:,} calls ran out. Raise max-calls.")
-        self._calls += calls
+        self.calls += calls
         usage.calls += calls
 
     def _size(self, job: _PendingRequest) -> int:

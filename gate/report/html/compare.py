@@ -63,7 +63,8 @@ def _plot(suite: SuiteComparison) -> _Plot | None:
     for number, entry, cost, accuracy in measured:
         tokens = cost.input_tokens and cost.input_tokens + (cost.output_tokens or 0)
         change = entry.judgement.change
-        ends = [change.before + end for end in change.interval] if change else [accuracy] * 2
+        ends = [change.before + end for end in change.interval or ()] if change else []
+        ends = ends or [accuracy] * 2
         if (amount := entry.price if priced else tokens) is not None:
             found.append((number, entry, amount, accuracy, max(ends[0], 0), min(ends[1], 1)))
     if not found:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 
 from gate.suites.grading_rules import AnswerRules, Grading
 from gate.suites.types import BlockOn, Case, Floors, Suite, Tolerance
@@ -101,9 +102,11 @@ def _looser_grading(old: Grading, new: Grading) -> Iterator[str]:
 
 
 def _looser_tolerance(old: Tolerance, new: Tolerance) -> Iterator[str]:
-    for name in ("case", "suite", "stability", "slice"):
-        before, after = getattr(old, name), getattr(new, name)
-        if after > before:
+    for name, before in asdict(old).items():
+        after = getattr(new, name)
+        if before is not None and after is None:
+            yield f"Removes tolerance.{name} ({before:g})"
+        elif before is not None and after > before:
             yield f"Raises tolerance.{name} from {before:g} to {after:g}"
 
 

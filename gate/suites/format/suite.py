@@ -31,6 +31,9 @@ class SuiteToleranceSpec(ToleranceSpec):
     slice: Share | None = Field(
         None, description="Drop in one label, tag, field or check, under net_loss. Default 0.2."
     )
+    total: Share | None = Field(
+        None, description="Drop in mean accuracy over many changes. With none, that only warns."
+    )
 
 
 class CasesPassingSpec(Spec):

@@ -99,6 +99,7 @@ class _StoredEntry(BaseModel, coerce_numbers_to_str=True, defer_build=True):
     right: _Count | None = None
     failures: dict[str, _Count] = {}
     shapes: dict[str, _Count] = {}
+    scores: dict[str, Annotated[float, Field(ge=-1, le=1)]] = {}
     model: str | None = None
     anchor: Anchor | None = None
 
@@ -107,7 +108,7 @@ class _StoredEntry(BaseModel, coerce_numbers_to_str=True, defer_build=True):
             commonest_first(+Counter(counts))  # The plus drops counts of zero.
             for counts in (self.answers, self.failures, self.shapes)
         )
-        tally, anchor = Tally(answers, self.right, failures, shapes), self.anchor
+        tally, anchor = Tally(answers, self.right, failures, shapes, self.scores), self.anchor
         parts = 1, self.right or 0, *failures.values(), *shapes.values()
         if max(parts) > tally.samples or (anchor and max(1, anchor.right) > anchor.samples):
             raise ValueError("a count is larger than its number of samples")
@@ -127,6 +128,7 @@ def _dump_entry(entry: BaselineEntry) -> dict[str, Any]:
         "right": tally.right,
         "failures": tally.failures or None,
         "shapes": tally.shapes or None,
+        "scores": tally.scores or None,
         "model": entry.model,
         "anchor": {"right": anchor.right, "samples": anchor.samples} if anchor else None,
     }

@@ -7,8 +7,10 @@ from dataclasses import replace
 from gate.messages import Sample
 from gate.suites.types import BlockOn, Case, Suite
 from gate.verdict.baseline.file import Anchor, Baseline, BaselineEntry
-from gate.verdict.results.facts import Change, ModelChanged, Remark, SuddenLosses
-from gate.verdict.small_losses import is_real_drop, small_losses
+from gate.verdict.groups.estimate import Estimate
+from gate.verdict.groups.rule import fell
+from gate.verdict.results.facts import Change, ModelChanged, Remark, SmallLosses, SuddenLosses
+from gate.verdict.small_losses import fallen_cases, fallen_mean
 from gate.verdict.stats.rates import (
     Counts,
     accuracy_counts,
@@ -16,7 +18,7 @@ from gate.verdict.stats.rates import (
     dropped_significantly,
     rates,
 )
-from gate.verdict.stats.settings import CHANGE_P, FLIP, HINT_P, SUITE_GAIN_Z
+from gate.verdict.stats.settings import CHANGE_P, FLIP, HINT_P, LUCK_P, SUITE_GAIN_P
 from gate.verdict.tally import Tally
 
 
@@ -37,7 +39,7 @@ def renew(
     accept: bool,
 ) -> Baseline:
     """With `accept`, the present level becomes every case's anchor."""
-    entries, pooled = {}, {case.id for case in suite.cases if _is_pooled(suite, case)}
+    entries, pooled = {}, {case.id for case in suite.cases if suite.pools(case)}
     for case in baselined(suite):
         earlier = old.get(case.id)
         entry = _entry(case, fresh[case.id]) if case.id in fresh else old[case.id]
@@ -48,7 +50,8 @@ def renew(
             anchor = _own_anchor(entry)
         entries[case.id] = replace(entry, input_hash=case.input_hash, anchor=anchor)
     gains = [(_rate(entry), entry.anchor.counts) for entry in entries.values() if entry.anchor]
-    if len(gains) > 1 and is_real_drop(gains, SUITE_GAIN_Z, bool(pooled)):
+    level = LUCK_P if pooled else SUITE_GAIN_P
+    if len(gains) > 1 and fell(Estimate.of_counts(gains, not pooled), 0, level):
         # Pooled anchors move together. Keeping each case's best would add up to a level that no
         # one prompt ever reached.
         for name, entry in entries.items():
@@ -65,7 +68,7 @@ def losses(suite: Suite, old: Mapping[str, BaselineEntry], new: Baseline) -> Ite
         if not (earlier and entry.anchor and earlier.is_comparable(case)):
             continue
         since_anchor.append((entry.anchor.counts, _rate(entry)))
-        if _is_pooled(suite, case):
+        if suite.pools(case):
             continue
         if dropped_significantly(_rate(earlier), _rate(entry), case.tolerance.case, CHANGE_P):
             sudden.append((case.id, Change(_rate(earlier).share, _rate(entry).share)))
@@ -73,10 +76,10 @@ def losses(suite: Suite, old: Mapping[str, BaselineEntry], new: Baseline) -> Ite
             others.append((case.id, *since_anchor[-1], case.tolerance.case))
     if sudden:
         yield SuddenLosses(tuple(sudden))
-    pooled = suite.block_on is BlockOn.NET_LOSS
-    yield from small_losses(
-        others, since_anchor, suite.tolerance.suite, recorded=True, pooled=pooled
-    )
+    whole = Estimate.of_counts(since_anchor, suite.block_on is BlockOn.ANY_CASE)
+    mean = fallen_mean(whole, suite.tolerance) if len(since_anchor) > 1 else None
+    if (fallen := fallen_cases(others, CHANGE_P)) or mean:
+        yield SmallLosses(fallen, mean, recorded=True)
     before = Baseline(old).model
     if before and new.model and before != new.model:
         yield ModelChanged(before, new.model, recorded=True)
@@ -94,10 +97,6 @@ def _rate(entry: BaselineEntry) -> Counts:
 
 def _own_anchor(entry: BaselineEntry) -> Anchor | None:
     return None if entry.tally.right is None else Anchor(*_rate(entry))
-
-
-def _is_pooled(suite: Suite, case: Case) -> bool:
-    return suite.block_on is BlockOn.NET_LOSS and case.rule.compared and not case.has_own_tolerance
 
 
 def _raised_anchor(entry: BaselineEntry) -> Anchor | None:
@@ -120,5 +119,5 @@ def lowered_cases(suite: Suite, old: Baseline, proposed: Baseline) -> list[str]:
     if suite.block_on is BlockOn.ANY_CASE:
         return [name for name, pair in counts.items() if dropped_significantly(*pair, 0, HINT_P)]
     # Every edit breaks some pooled cases, so only a lower whole counts.
-    lower = counts and is_real_drop(list(counts.values()), 0, pooled=True)
+    lower = fell(Estimate.of_counts(counts.values(), chosen=False), 0)
     return [name for name, pair in counts.items() if lower and difference(*pair) > FLIP]

@@ -6,7 +6,7 @@ from math import log
 
 from gate.messages import Sample
 from gate.suites.types import Case
-from gate.verdict.groups.slices import ACCURACY, STABILITY, score, slices_of, tags_of
+from gate.verdict.groups.slices import ACCURACY, STABILITY, score, slices_of
 from gate.verdict.plan import SuitePlan
 from gate.verdict.results.check import CaseResult, Cause, Status, SuiteResult
 from gate.verdict.results.facts import GroupFell, Slice, SliceKind
@@ -104,7 +104,7 @@ def moved_cases(plan: SuitePlan, result: SuiteResult) -> tuple[list[MovedCase], 
         if not (comparison and comparison.control and found.head) or comparison.head.rule.replayed:
             continue
         moved = MovedCase(comparison.head, found)
-        slices = fallen & {ACCURACY, STABILITY, *slices_of(moved.case, tags_of(comparison))}
+        slices = fallen & {ACCURACY, STABILITY, *slices_of(moved.case, planned.tags)}
         if found.id not in blocking:
             moved.part = next((s for s in sorted(slices) if _lost_part(s, moved)), None)
         before, after = moved.count(found.control or found.base), moved.count(found.head)

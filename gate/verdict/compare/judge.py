@@ -10,8 +10,9 @@ from statistics import fmean
 from gate.messages import Sample
 from gate.suites.types import Case, Tolerance
 from gate.verdict.compare.results import Judgement, Standing
+from gate.verdict.groups.estimate import BeforeAndAfter
+from gate.verdict.groups.figures import overall, slice_results
 from gate.verdict.groups.slices import ACCURACY, STABILITY, group_by_slice, score
-from gate.verdict.overall import BeforeAndAfter, overall, slice_results
 from gate.verdict.results.check import SliceResult
 from gate.verdict.results.facts import Slice
 from gate.verdict.stats.evidence import fisher_p
@@ -34,11 +35,15 @@ class Pair:
     other: Sequence[Sample]
 
     @cached_property
+    def sides(self) -> tuple[Tally, Tally]:
+        return Tally.of(self.own), Tally.of(self.other)
+
+    @cached_property
     def row(self) -> BeforeAndAfter:
-        before, after = Tally.of(self.own), Tally.of(self.other)
+        before, after = self.sides
         drop = (before.accuracy or 0) - (after.accuracy or 0)
         flip = (drop > FLIP + EPSILON) - (-drop > FLIP + EPSILON)
-        return BeforeAndAfter(self.case, self.case.tags, before, after, flip)
+        return BeforeAndAfter(self.case, self.case.tags, (before, after), self.case.id, flip)
 
     def drops(self, measured: Slice) -> list[float]:
         """Independent drops: one for each sample or, for stability, for each two samples."""
@@ -89,7 +94,7 @@ def clearly_worse(pairs: Sequence[Pair], tolerance: Tolerance, *, pooled: bool) 
         return replace(_with_loss(figures, loss), stopped_early=True)
     for pair, drops in () if pooled else graded:
         if _beyond(drops, pair.case.tolerance.case, EARLY_ALPHA / len(graded)):
-            before, after = pair.row.before.accuracy, pair.row.after.accuracy
+            before, after = pair.sides[0].accuracy, pair.sides[1].accuracy
             loss = _Loss(pair.case.id, before or 0, after or 0, True)
             return replace(_with_loss(_figures(pairs, pooled), loss), stopped_early=True)
     return None
@@ -106,11 +111,11 @@ def _with_loss(figures: Judgement, loss: _Loss) -> Judgement:
 
 def _figures(pairs: Sequence[Pair], pooled: bool) -> Judgement:
     rows = [pair.row for pair in pairs]
-    whole = overall(rows)
+    whole = overall(rows, False, {})
     if whole.change:
         change = replace(whole.change, interval=_interval(ACCURACY, pairs, pooled))
         whole = replace(whole, change=change)
-    slices = slice_results(rows)
+    slices = slice_results(rows, Tolerance(), False, {})
     worst: SliceResult | None = min(slices, key=_worst_first, default=None)
     return Judgement(Standing.UNDECIDED, whole, worst, samples=sum(len(p.other) for p in pairs))
 
@@ -129,9 +134,7 @@ def _interval(measured: Slice, pairs: Sequence[Pair], pooled: bool) -> tuple[flo
 
 
 def _case_drops(measured: Slice, pairs: Sequence[Pair]) -> list[float]:
-    scores = (
-        [score(measured, p.case, tally) for tally in (p.row.before, p.row.after)] for p in pairs
-    )
+    scores = ([score(measured, p.case, tally) for tally in p.sides] for p in pairs)
     return [before - after for before, after in scores if before is not None and after is not None]
 
 
@@ -139,11 +142,11 @@ def _whole(
     pairs: Sequence[Pair], figures: Judgement, tolerance: Tolerance, pooled: bool
 ) -> Iterator[_Loss]:
     whole, change = figures.overall, figures.change
-    if change and change.interval[0] < -tolerance.suite - EPSILON:
+    if change and change.interval and change.interval[0] < -tolerance.suite - EPSILON:
         far = change.before - change.after > tolerance.suite + EPSILON
         yield _Loss(ACCURACY, change.before, change.after, far and change.interval[1] < 0)
     # A model that was always wrong and is now sometimes right is less stable, and not worse.
-    gained = change and change.interval[0] > 0
+    gained = change and change.interval and change.interval[0] > 0
     if whole and whole.stability_before is not None and whole.stability is not None and not gained:
         low, high = _interval(STABILITY, pairs, pooled)
         far = whole.stability_before - whole.stability > tolerance.stability + EPSILON
@@ -153,7 +156,7 @@ def _whole(
 
 def _slices(pairs: Sequence[Pair], tolerance: Tolerance) -> Iterator[_Loss]:
     slices = group_by_slice([(pair.case, pair.case.tags) for pair in pairs])
-    for found in slice_results([pair.row for pair in pairs]):
+    for found in slice_results([pair.row for pair in pairs], tolerance, False, {}):
         before, after = found.change.before, found.change.after
         if found.moved and before - after > tolerance.slice + EPSILON:
             p = paired_p(_case_drops(found.slice, [pairs[at] for at in slices[found.slice]]))
@@ -167,8 +170,8 @@ def _cases(pairs: Sequence[Pair], pooled: bool) -> Iterator[_Loss]:
         case, size, own, other = (
             pair.case,
             len(pair.own),
-            pair.row.before.right,
-            pair.row.after.right,
+            pair.sides[0].right,
+            pair.sides[1].right,
         )
         if own is None or other is None:
             continue

@@ -11,7 +11,7 @@ from gate.suites.types import Case, Tolerance
 from gate.text import list_ids
 from gate.verdict.compare.judge import Pair, clearly_worse, judge
 from gate.verdict.compare.results import Judgement, Standing
-from gate.verdict.overall import overall_without_a_base
+from gate.verdict.groups.figures import overall_without_a_base
 from gate.verdict.sampling import SampleStream
 from gate.verdict.tally import Tally
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from math import ceil
 
 from gate.messages import Request, Sample
+from gate.suites.judging import MOST_JUDGEMENTS, blocks_alone, screen_shares_judgements
 from gate.suites.types import Case, Prices, Tolerance
 from gate.verdict.check import run_comparisons
 from gate.verdict.estimate.simulator import Chances, SimulatedSource
@@ -14,6 +15,8 @@ from gate.verdict.plan import Comparison, SuitePlan
 from gate.verdict.sampling import Stage
 from gate.verdict.stats.settings import (
     DESCRIBING_SAMPLES,
+    FEWEST_ROUNDS,
+    MEAN_MOST_PAIRS,
     MEAN_SCREEN_ROUNDS,
     PAIRS_A_CASE,
     RULE_SEARCH_RUNS,
@@ -24,6 +27,7 @@ from gate.verdict.stats.settings import (
     STORED_SAMPLES,
     SampleSizes,
 )
+from gate.verdict.total import tests_total
 
 _CHARS_A_TOKEN = 4
 _LABEL_TOKENS, _TEXT_TOKENS = 10, 200
@@ -32,7 +36,7 @@ _LABEL_TOKENS, _TEXT_TOKENS = 10, 200
 
 @dataclass(frozen=True)
 class Forecast:
-    """Judges and embeddings are counted in the calls. Retries and blame are not."""
+    """The calls include judges and embeddings, but no retry, planted reply or blame."""
 
     suite: str
     cases: int
@@ -57,12 +61,15 @@ async def forecast(plan: SuitePlan, batch_size: Callable[[Request], int]) -> For
             if not case.rule.replayed:
                 own = count if stage is Stage.CONFIRM else ceil(count / batch_size(case.request))
                 samples += count
-                calls += own + len(case.grading.grader_providers) * _distinct(case, count)
+                calls += own + len(case.grading.grader_providers) * _judged(case, stage, count)
                 cost += _cost(case, own, count, prices) if prices else 0
     most = sum(_most_samples(plan, c) * _calls_a_sample(c.head) for c in comparisons)
     if pooled := sum(map(plan.is_pooled, comparisons)):
         pairs = max(PAIRS_A_CASE * pooled, SMALLEST_ALLOWANCE)
         most += 2 * pairs * max(_calls_a_sample(c.head) for c in comparisons)
+    if tests_total(plan):
+        pairs = max(MEAN_MOST_PAIRS, FEWEST_ROUNDS * len(comparisons)) + len(comparisons)
+        most += 2 * pairs * max((_calls_a_sample(c.head) for c in comparisons), default=0)
     return Forecast(
         suite=plan.name,
         cases=len(plan.head.cases),
@@ -75,9 +82,10 @@ async def forecast(plan: SuitePlan, batch_size: Callable[[Request], int]) -> For
     )
 
 
-def _distinct(case: Case, samples: int) -> int:
-    """Equal replies are judged once, and at temperature 0 they are nearly always equal."""
-    return 1 if case.request.temperature == 0 else samples
+def _judged(case: Case, stage: Stage, samples: int) -> int:
+    """The screen judges equal replies once, and at temperature 0 they are nearly always equal."""
+    shared = stage is Stage.SCREEN and screen_shares_judgements(case)
+    return 1 if shared and case.request.temperature == 0 else samples
 
 
 def _cost(case: Case, calls: int, samples: int, prices: Prices) -> float:
@@ -101,7 +109,11 @@ def _chances(comparison: Comparison, case: Case) -> Chances:
 
 
 def _calls_a_sample(case: Case) -> int:
-    return 0 if case.rule.replayed else 1 + len(case.grading.grader_providers)
+    graders = sum(
+        len(check.graders) * (MOST_JUDGEMENTS if blocks_alone(case, check) else 1)
+        for check in case.grading.checks
+    )
+    return 0 if case.rule.replayed else 1 + graders
 
 
 def _most_samples(plan: SuitePlan, comparison: Comparison) -> int:

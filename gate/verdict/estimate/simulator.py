@@ -12,7 +12,7 @@ Chances = Mapping[Sample, float]
 
 
 class SimulatedSource:
-    has_call_limit = False
+    call_limit, calls_made = None, 0
 
     def __init__(self, chances: Callable[[Comparison, Case], Chances], rng: random.Random) -> None:
         self._chances = chances

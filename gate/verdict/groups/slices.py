@@ -5,18 +5,20 @@ from collections.abc import Iterator, Sequence
 
 from gate.suites.grading_rules import NonAnswer
 from gate.suites.types import Case
-from gate.verdict.plan import Comparison
 from gate.verdict.results.facts import Slice, SliceKind
-from gate.verdict.stats.settings import DOUBT_P, DOUBTS_BY_LUCK
 from gate.verdict.tally import Tally, grouped
 
 ACCURACY, STABILITY = Slice(SliceKind.ACCURACY), Slice(SliceKind.STABILITY)
 _NON_ANSWERS = frozenset(NonAnswer)
 
 
-def tags_of(comparison: Comparison) -> tuple[str, ...]:
-    """The base commit's, so that a change cannot move a case out of its slice."""
-    return (comparison.base_case or comparison.head).tags
+def is_whole(measured: Slice) -> bool:
+    return measured in (ACCURACY, STABILITY)
+
+
+def of_answers(measured: Slice) -> bool:
+    """Whether it measures whole answers, rather than one part of each."""
+    return measured.kind not in (SliceKind.FIELD, SliceKind.CHECK)
 
 
 def group_by_slice(cases: Sequence[tuple[Case, Sequence[str]]]) -> dict[Slice, list[int]]:
@@ -33,13 +35,8 @@ def group_by_slice(cases: Sequence[tuple[Case, Sequence[str]]]) -> dict[Slice, l
     return {
         found: positions
         for found, positions in members.items()
-        if len(positions) > 1 and not (positions == graded and (one_part or _is_group(found)))
+        if len(positions) > 1 and not (positions == graded and (one_part or of_answers(found)))
     }
-
-
-def doubt_level(slices: int) -> float:
-    """The p-value from which one of so many slices is worth a reader's attention."""
-    return min(DOUBT_P, DOUBTS_BY_LUCK / max(slices, 1))
 
 
 def score(measured: Slice, case: Case, tally: Tally) -> float | None:
@@ -48,17 +45,14 @@ def score(measured: Slice, case: Case, tally: Tally) -> float | None:
         counts, samples = grouped(tally.answers, case.grading.acceptable).values(), tally.samples
         agreeing = sum(count * (count - 1) for count in counts)
         return agreeing / (samples * (samples - 1)) if samples > 1 else None
-    if _is_group(measured):
+    if measured.kind is SliceKind.SCORE:
+        return tally.scores.get(measured.name)
+    if of_answers(measured):
         return tally.accuracy
     name = f"field {measured.name}" if measured.kind is SliceKind.FIELD else measured.name
     # An unreadable reply lists no wrong field or check, but it has none of them right either.
     unreadable = sum(count for answer, count in tally.answers.items() if answer in _NON_ANSWERS)
     return max(0.0, 1 - (tally.failures.get(name, 0) + unreadable) / tally.samples)
-
-
-def _is_group(measured: Slice) -> bool:
-    """Whether it measures whole answers, rather than one part of each."""
-    return measured.kind not in (SliceKind.FIELD, SliceKind.CHECK)
 
 
 def _parts(case: Case) -> int:

@@ -1,7 +1,10 @@
-"""The samples of one case among many: a few to screen it, and pairs to confirm a loss."""
+"""The samples of one case among many: a few to screen it, and pairs to confirm a loss.
+
+Samples are only ever added. Each test says which of them it counts.
+"""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
 from gate.errors import MeasureError
@@ -11,7 +14,7 @@ from gate.verdict.plan import Comparison
 from gate.verdict.sampling import BaseCannotRun, SampleSource, Stage
 from gate.verdict.stats.rates import difference, rates
 from gate.verdict.stats.settings import FLIP, SCREEN_SAMPLES
-from gate.verdict.tally import Tally
+from gate.verdict.tally import Sides, Tally
 
 
 class PooledCase(CaseSamples):
@@ -21,17 +24,14 @@ class PooledCase(CaseSamples):
         super().__init__(comparison, source)
         self.most = 1 if self.case.request.temperature == 0 else SCREEN_SAMPLES
         """The most samples that the screen takes."""
+        self.first = 0
+        """How many its first look took. That did not depend on any result."""
         self.screened = 0
         self.is_fluke = False
         """Its one sample went against the baseline, and a second one did not."""
-        self.head: list[Sample] = []
-        """The samples that estimate head: the screen's, and fresh ones from whole rounds."""
-        self.before: Tally | None = None
-        """What they are compared with: the baseline, until there are samples of the control."""
-        self.control: Tally | None = None
-        self.pairs: list[tuple[Sample, Sample]] = []
-        """Fresh samples of head and of the control."""
-        self._after: tuple[list[Sample], Tally] | None = None
+        self._pairs: list[tuple[Sample, Sample]] = []
+        self._alone: Tally | None = None
+        self._heads: dict[int, Tally] = {}
 
     @cached_property
     def random_rank(self) -> str:
@@ -39,69 +39,73 @@ class PooledCase(CaseSamples):
         return digest(self.case.fingerprint)
 
     @property
-    def after(self) -> Tally:
-        if self._after is None or self._after[0] is not self.head:
-            self._after = self.head, Tally.of(self.head)
-        return self._after[1]
+    def pairs(self) -> list[tuple[Sample, Sample]]:
+        """Fresh samples of head and of the control. None count once the control has failed."""
+        return [] if self.sides.base_failure else self._pairs
 
     @property
-    def drop(self) -> float:
-        """In accuracy or, where nothing is expected, in the share of its usual answer."""
-        return difference(*rates(self.before, self.after)) if self.before and self.head else 0.0
+    def has_no_control(self) -> bool:
+        return self.comparison.control is None or self.sides.base_failure is not None
+
+    def screen_tally(self, full: bool) -> Tally:
+        """Head's first look or, with `full`, both looks."""
+        size = self.screened if full else self.first
+        if size not in self._heads:
+            self._heads[size] = Tally.of(self.sides.screen.taken[:size])
+        return self._heads[size]
+
+    def in_screen(self, full: bool) -> Sides | None:
+        """Against the baseline, or against the control where that stands in for it."""
+        before = self.stored if self.compares or self.comparison.is_unedited else None
+        if before is None and self.compares and (control := self.sides.base_taken(Stage.SCREEN)):
+            before = Tally.of(control[: self.screened if full else self.first])
+        return (before, self.screen_tally(full)) if before and self.screened else None
+
+    def in_pairs(self, count: int, with_screen: bool = True) -> Sides | None:
+        """The first `count` pairs or, with no control, fresh samples against the baseline."""
+        if not (pairs := self.pairs[:count]):
+            return (self.stored, self._alone) if self.stored and self._alone else None
+        earlier = self.sides.screen.taken[: self.screened] if with_screen else ()
+        head, control = zip(*pairs, strict=True)
+        return Tally.of(control), Tally.of([*earlier, *head])
 
     async def screen(self, size: int) -> None:
         """Asking again with a larger size adds to the same samples."""
         if (size := min(size, self.most)) <= self.screened:
             return
         with self._noting_failure():
-            samples = await self.sides.screen.take(size)
-            self.note_model(samples)
+            await self.note_model(await self.sides.screen.take(size))
             if self.compares:
-                self.before = await self.reference(size)
-                self.control = None if self.stored else self.before
-            elif self.comparison.is_unedited:
-                self.before = self.stored
-            self.head, self.screened = list(samples), size
+                await self.reference(size)
+            self.first, self.screened = self.first or size, size
 
     async def check_flip(self) -> None:
         """Do not call a case broken or fixed on one sample. The second enters no estimate."""
-        if self.before and len(self.head) < self.most and abs(self.drop) > FLIP:
+        sides = self.in_screen(full=True)
+        unsure = self.screened < self.most and not self.pairs and not self.stopped
+        if sides and unsure and abs(difference(*rates(*sides))) > FLIP:
             with self._noting_failure():
                 both = Tally.of(await self.sides.screen.take(self.most))
-                self.is_fluke = abs(difference(*rates(self.before, both))) <= FLIP
+                self.is_fluke = abs(difference(*rates(sides[0], both))) <= FLIP
 
-    def baseline_agrees(self) -> bool:
-        """Whether a flip against one noisy sample of the control shows against the baseline too."""
-        if self.most == 1 or not (self.pairs and self.stored):
-            return True
-        return difference(*rates(self.stored, self.after)) * self.drop > FLIP * abs(self.drop)
-
-    async def spot_check(self) -> Tally | None:
-        """One sample of the control, to see whether the baseline can be believed."""
+    async def spot_check(self) -> bool | None:
+        """Whether one sample of the control is right, to see if the baseline can be believed."""
         with self._noting_failure():
             if control := self.comparison.control:
-                return Tally.of(await self.sides.base(control, Stage.SCREEN, 1))
+                return bool((await self.sides.base(control, Stage.SCREEN, 1))[0].right)
         return None
 
-    async def draw_pairs(self, count: int, counted: int) -> None:
-        """Draw up to `count` pairs. The first `counted` of them go into the estimates."""
+    async def draw_pairs(self, count: int) -> None:
         with self._noting_failure():
             if control := self.comparison.control:
-                self.pairs = list(zip(*await self.sides.pairs(control, count), strict=True))
-                self._use_fresh([head for head, _ in self.pairs[:counted]])
-                self.before = self.control = Tally.of([base for _, base in self.pairs[:counted]])
+                self._pairs = list(zip(*await self.sides.pairs(control, count), strict=True))
 
-    async def draw_without_control(self) -> Tally | None:
+    async def draw_without_control(self) -> None:
         """Fresh samples of head alone, to be compared with the baseline."""
         with self._noting_failure():
-            self.head = list(await self.sides.fresh.take(self.most))
+            samples = await self.sides.fresh.take(self.most)
             self.sides.require_same_reading()
-            return self.after
-        self.before = None  # It has no fresh samples that could be compared with the baseline.
-        return None
-
-    def _use_fresh(self, samples: Sequence[Sample]) -> None:
-        self.head = [*self.sides.screen.taken[: self.screened], *samples]
+            self._alone = Tally.of(samples)
 
     @contextlib.contextmanager
     def _noting_failure(self) -> Iterator[None]:

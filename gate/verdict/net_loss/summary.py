@@ -4,77 +4,90 @@ from collections.abc import Sequence
 from statistics import fmean, pvariance
 
 from gate.errors import BudgetSpent
-from gate.verdict.case_samples import about_the_base
+from gate.verdict.case_samples import about_the_base, about_the_baseline
 from gate.verdict.examples import cache_warnings, pick_examples
+from gate.verdict.groups.slices import ACCURACY
 from gate.verdict.net_loss.cases import PooledCase
-from gate.verdict.net_loss.groups import Group
+from gate.verdict.net_loss.decide import Decision
 from gate.verdict.plan import SuitePlan
 from gate.verdict.policy import CaseEvidence, SuiteEvidence
 from gate.verdict.results.check import Status, SuiteFinding
-from gate.verdict.results.facts import Fact, Listing, Remark, listed
-from gate.verdict.small_losses import small_losses
+from gate.verdict.results.facts import Fact, Remark
 from gate.verdict.stats import settings
 from gate.verdict.stats.paired import detectable_loss, z_of
-from gate.verdict.stats.rates import accuracy_counts
+from gate.verdict.stats.rates import difference, rates
+from gate.verdict.tally import Sides
 
 
 def suite_evidence(
     plan: SuitePlan,
     cases: Sequence[PooledCase],
-    groups: Sequence[Group],
+    decisions: Sequence[Decision],
     findings: Sequence[SuiteFinding],
     alpha: float,
 ) -> SuiteEvidence:
+    """Of the decisions on one group, the first is on head's cases that were compared."""
     drifted = any(finding.status is Status.DRIFT for finding in findings)
-    measured = [case for case in cases if case.head]
-    stood_in = [c.case.id for c in measured if c.control and not c.stored]
-    unwatched = [c.case.id for c in measured if c.comparison.is_unedited and not c.stored]
-    settled = groups and not any(case.stopped for case in cases)
+    measured = [case for case in cases if case.screened]
+    wholes = [decision for decision in decisions if decision.group.measured == ACCURACY]
+    figures = {case: d.counted(case) for d in reversed(wholes) for case in d.group.cases}
+    edited = [d for d in decisions if any(case.compares for case in d.group.cases)]
+    settled = edited and edited[0] in wholes and not any(case.stopped for case in cases)
     return SuiteEvidence(
-        cases={case.comparison: _case_evidence(case, drifted) for case in cases},
+        cases={c.comparison: _case_evidence(c, figures.get(c), drifted) for c in cases},
         findings=tuple(findings),
         warnings=(
             *about_the_base(cases),
-            *(() if findings else _small_losses(plan, measured)),
-            *cache_warnings((case.case.id, case.head) for case in measured),
+            *cache_warnings((case.case.id, case.sides.screen.taken) for case in measured),
         ),
-        notices=(
-            *listed(Listing.CONTROL_STOOD_IN, stood_in),
-            *listed(Listing.NO_BASELINE, unwatched),
-        ),
-        detectable_drop=_detectable_loss(groups[0], alpha) if settled else None,
+        notices=tuple(about_the_baseline(measured)),
+        detectable_drop=_detectable_loss(plan, edited[0], alpha) if settled else None,
+        estimates={d.group.measured: d.estimate for d in reversed(edited or decisions)},
     )
 
 
-def _case_evidence(case: PooledCase, drifted: bool) -> CaseEvidence:
+def _case_evidence(case: PooledCase, figures: Sides | None, drifted: bool) -> CaseEvidence:
+    """Its own row shows the most that is known of it, short of pairs drawn because it flipped."""
     comparison, notes = case.comparison, list[Remark]()
+    sides = case.in_pairs(1) or case.in_screen(full=True)
+    if figures and sides and figures[1].samples > sides[1].samples:
+        sides = figures
     # Running out of calls while confirming is reported once, on the suite.
-    failed = case.stopped and not (case.head and isinstance(case.stopped, BudgetSpent))
+    failed = case.stopped and not (case.screened and isinstance(case.stopped, BudgetSpent))
     if failed:
         status, notes = Status.ERROR, [str(case.stopped)]
-    elif case.before:
-        status = _moved(case, drifted)
+    elif sides:
+        status = _moved(case, sides, drifted)
+    elif case.has_no_reference:
+        status, notes = Status.INCONCLUSIVE, [Fact.NOTHING_TO_HOLD_IT_TO]
     elif comparison.is_new_input or case.sides.base_failure:
         status = Status.NEW
     else:
         status, notes = Status.UNCHANGED, [] if comparison.is_unedited else [Fact.CASE_EDITED]
+    head = sides[1] if sides else case.screen_tally(full=True) if case.screened else None
+    taken = case.sides.head_taken
     return CaseEvidence(
         status=status,
-        base=case.before,
-        head=case.after if case.head else None,
-        control=case.control,
-        examples=pick_examples(case.head),
+        base=sides[0] if sides else None,
+        head=head,
+        control=sides[0] if sides and sides[0] is not case.stored else None,
+        examples=pick_examples([s for s in taken if head and s.answer in head.answers]),
         notes=tuple(notes),
         error=str(case.stopped) if failed else None,
+        figures=figures or case.in_screen(full=False),
+        only_cached=all(sample.reply.cached for sample in taken),
     )
 
 
-def _moved(case: PooledCase, drifted: bool) -> Status:
-    drop = case.drop
+def _moved(case: PooledCase, sides: Sides, drifted: bool) -> Status:
+    drop = difference(*rates(*sides))
     if case.is_fluke or abs(drop) <= settings.FLIP + settings.EPSILON:
         return Status.UNCHANGED
-    if not (drifted or case.baseline_agrees()):
-        return Status.UNCHANGED
+    # A flip against one noisy sample of the control must show against the baseline too.
+    if case.most > 1 and case.pairs and case.stored and not drifted:
+        against_baseline = difference(*rates(case.stored, sides[1]))
+        if against_baseline * drop <= settings.FLIP * abs(drop):
+            return Status.UNCHANGED
     if not case.compares:
         return Status.DRIFT if drifted else Status.UNCHANGED
     if not case.case.grading.judges_accuracy:
@@ -82,31 +95,21 @@ def _moved(case: PooledCase, drifted: bool) -> Status:
     return Status.BROKEN if drop > 0 else Status.IMPROVED
 
 
-def _small_losses(plan: SuitePlan, cases: Sequence[PooledCase]) -> list[Remark]:
-    entries = [(c, e, e.anchor) for c in cases if c.compares and (e := c.comparison.baseline)]
-    anchored = [(case, entry, anchor) for case, entry, anchor in entries if anchor]
-    if sum(anchor.accuracy - (entry.tally.accuracy or 0) for _, entry, anchor in anchored) <= 0:
-        return []  # Earlier changes lost nothing, so this one has been judged on all there is.
-    counts = [(anchor.counts, accuracy_counts(case.head)) for case, _, anchor in anchored]
-    return small_losses([], counts, plan.tolerance.suite, pooled=True)
-
-
-def _detectable_loss(whole: Group, alpha: float) -> float | None:
+def _detectable_loss(plan: SuitePlan, whole: Decision, alpha: float) -> float | None:
     """From how much this run's cases moved, and how noisy they are. Both tests must pass."""
-    estimate = whole.estimate()
-    if not (cases := len(estimate.scores)):
+    if not (cases := len(whole.estimate.scores)):
         return None
-    spread = pvariance(estimate.drops)
+    spread = pvariance(whole.estimate.drops)
+    tallies = [t for case in whole.group.cases for t in (case.stored, case.screen_tally(False))]
     # How often two samples of one case differ, which is the variance of a pair with no change.
-    tallies = [t for case in whole.cases for t in (case.stored, case.after) if t and t.samples > 1]
     differing = [
         2 * t.right * (t.samples - t.right) / (t.samples * (t.samples - 1))
         for t in tallies
-        if t.right is not None
+        if t and t.right is not None and t.samples > 1
     ]
     noise = fmean(differing) if differing else 0.0
-    needed = detectable_loss(cases, spread, whole.level)
+    needed = detectable_loss(cases, spread, settings.LUCK_P / plan.among)
     if noise:
         needed = max(needed, detectable_loss(cases * settings.PAIRS_A_CASE, noise, alpha))
-    past_tolerance = whole.tolerance + z_of(0.1) * ((spread + needed) / cases) ** 0.5
+    past_tolerance = plan.tolerance.suite + z_of(0.1) * ((spread + needed) / cases) ** 0.5
     return round(min(max(needed, past_tolerance), 1.0), 3)

@@ -31,11 +31,12 @@ from gate.verdict.stats.settings import (
     DESCRIBING_SAMPLES,
     DOUBTFUL_BASELINE,
     FEWEST_SAMPLES,
+    FIRST_OF_THE_FEWEST,
     HINT_P,
     NEAR_ZERO,
     SampleSizes,
 )
-from gate.verdict.tally import Tally, grouped
+from gate.verdict.tally import Sides, Tally, grouped
 
 
 @dataclass(frozen=True)
@@ -88,12 +89,35 @@ class CaseTest(CaseSamples):
             return Failure(Cause.FLOOR, FloorMissed(level))
         return None
 
+    @property
+    def fresh_sides(self) -> Sides | None:
+        """For a suspect. The samples that raised the suspicion overstate a loss."""
+        control = self.sides.base_taken(Stage.CONFIRM) if self.comparison.control else ()
+        before, head = Tally.of(control) if control else self.stored, self.sides.fresh.taken
+        return (before, Tally.of(head)) if self.outcomes and before and head else None
+
+    def in_screen(self, rounds: int = 1) -> Sides | None:
+        """Head's first samples, as many as it gets whatever they show, and what it is held to."""
+        size = self._round * rounds
+        head, control = self.sides.screen.taken[:size], self.sides.base_taken(Stage.SCREEN)[:size]
+        before = self.stored or (Tally.of(control) if control and self.comparison.control else None)
+        return (before, Tally.of(head)) if before and head else None
+
+    async def in_rounds(self, rounds: int) -> Sides | None:
+        await self.sides.screen.take(self._round * rounds)
+        await self.reference(self._round * rounds)
+        return self.in_screen(rounds)
+
+    @property
+    def _round(self) -> int:
+        return first_look_size(self.comparison) if self.stored else self.sizes.first
+
     async def first_look(self) -> None:
         """The least that says anything: a few samples, and something to hold them against."""
         if self.looked or self.stopped:
             return
         try:
-            self.note_model(await self.sides.screen.take(first_look_size(self.comparison)))
+            await self.note_model(await self.sides.screen.take(first_look_size(self.comparison)))
             if self.compares:
                 await self._check_low_baseline()
                 await self.reference(self.sizes.first)
@@ -149,6 +173,10 @@ class CaseTest(CaseSamples):
         graded = stored.accuracy is not None
         if (stored.accuracy or 0) <= DOUBTFUL_BASELINE if graded else stored.usual in [*NonAnswer]:
             with contextlib.suppress(BaseCannotRun):
+                first = await self.sides.base(control, Stage.SCREEN, FIRST_OF_THE_FEWEST)
+                if graded and not count_right([*first, *self.sides.screen.taken]):
+                    return
+                await self.sides.screen.take(FEWEST_SAMPLES)
                 today = Tally.of(await self.sides.base(control, Stage.SCREEN, FEWEST_SAMPLES))
                 then, now = rates(stored, today)
                 higher, lower = (now, then) if graded else (then, now)
@@ -243,4 +271,4 @@ def first_look_size(comparison: Comparison) -> int:
     )
     # A case that is hardly ever right has no room to fall. A few samples show whether it has risen.
     hopeless = accuracy is not None and accuracy <= min(NEAR_ZERO, tolerance / 2)
-    return FEWEST_SAMPLES if hopeless else SampleSizes.for_tolerance(tolerance).first
+    return FIRST_OF_THE_FEWEST if hopeless else SampleSizes.for_tolerance(tolerance).first

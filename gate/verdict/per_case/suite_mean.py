@@ -1,112 +1,173 @@
 """Whether a suite's mean accuracy fell, though no one case fell far enough to block."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from math import ceil
 
 from gate.concurrency import gather_all
 from gate.errors import BudgetSpent, MeasureError
 from gate.verdict.budget import Alpha
-from gate.verdict.per_case.case_test import CaseTest, first_look_size
+from gate.verdict.groups.estimate import Estimate
+from gate.verdict.groups.rule import fell
+from gate.verdict.groups.slices import ACCURACY
+from gate.verdict.per_case.case_test import CaseTest
 from gate.verdict.per_case.confirm import Outcome, right_pairs
 from gate.verdict.results.check import Cause, Status, SuiteFinding
-from gate.verdict.results.facts import Change, MeanFell, MeanNotSettled
+from gate.verdict.results.facts import GroupDrifted, MeanFell, MeanNotSettled
 from gate.verdict.sampling import BaseCannotRun
 from gate.verdict.stats import settings
 from gate.verdict.stats.evidence import fisher_p, paired_evidence
-from gate.verdict.stats.rates import Counts, MeanDrop, accuracy_counts, difference
+from gate.verdict.stats.rates import accuracy_counts
+from gate.verdict.tally import Sides, Tally
+
+Figures = Mapping[CaseTest, Sides]
 
 
-async def check_mean(
-    tests: Sequence[CaseTest], tolerance: float, alpha: Alpha, blocks_as: Status
-) -> list[SuiteFinding]:
-    try:
-        if not await _may_have_dropped(tests, tolerance):
-            return []
-        outcome, mean = await _confirm(tests, tolerance, alpha)
-    except MeasureError as error:
-        status = Status.INCONCLUSIVE if isinstance(error, BudgetSpent) else Status.ERROR
-        return [SuiteFinding(status, Cause.MEAN, MeanNotSettled(str(error)))]
-    if outcome is Outcome.CLEARED:
+@dataclass(frozen=True)
+class MeanTest:
+    tests: Sequence[CaseTest]
+    tolerance: float
+    room: float
+    """How much the cases may lose in all, in the figures of a check that passes."""
+    alpha: Alpha
+    blocks_as: Status
+
+    async def run(self) -> tuple[list[SuiteFinding], Figures]:
+        """What it finds, and the samples that show it."""
+        try:
+            suspect, figures = await self._screen()
+            if not suspect and (self._fits(figures) or not self._have_controls):
+                return [], figures
+            outcome, figures = await self._confirm(suspect)
+        except MeasureError as error:
+            status = Status.INCONCLUSIVE if isinstance(error, BudgetSpent) else Status.ERROR
+            return [SuiteFinding(status, Cause.MEAN, MeanNotSettled(str(error)))], {}
+        found = _drift(figures, self.tolerance)
+        if outcome is not Outcome.CLEARED:
+            confirmed, hidden = outcome is Outcome.CONFIRMED, self.blocks_as is Status.WEAKENED
+            fact = MeanFell(_mean(figures).change, len(figures), self.tolerance, confirmed, hidden)
+            status = self.blocks_as if confirmed else Status.INCONCLUSIVE
+            found.insert(0, SuiteFinding(status, Cause.MEAN, fact))
+        return found, figures
+
+    @property
+    def _have_controls(self) -> bool:
+        return all(test.comparison.control and not test.sides.base_failure for test in self.tests)
+
+    def _fits(self, figures: Figures) -> bool:
+        return sum(_mean(figures).drops) <= self.room + settings.EPSILON
+
+    def _exceeds(self, mean: Estimate, share: float = 1) -> bool:
+        """One bad case must not fail the suite twice."""
+        return mean.without_worst > self.tolerance * share + settings.EPSILON
+
+    async def _screen(self) -> tuple[bool, Figures]:
+        """It reads whole rounds of samples, since the screen's own stopping points are biased."""
+        for rounds in range(1, settings.MEAN_SCREEN_ROUNDS + 1):
+            mean = _mean(await self._rounds(dict.fromkeys(self.tests, rounds)))
+            small = mean.drop < self.tolerance * settings.MEAN_CLEARED_SHARE
+            if not mean.scores or small or mean.without_worst <= 0:
+                break
+            if mean.z < settings.MEAN_CLEARED_Z:
+                break
+            if mean.z > settings.MEAN_SUSPECT_Z and self._exceeds(mean):
+                return True, {}
+        else:
+            large = self._exceeds(mean, settings.MEAN_LAST_ROUND_SHARE)
+            if large and mean.z > settings.MEAN_LAST_ROUND_Z:
+                return True, {}
+        for steady, varying in ((1, 1), *settings.SETTLING_ROUNDS):
+            wanted = {t: max(rounds, varying if _varies(t) else steady) for t in self.tests}
+            fresh = {test: sides for test in self.tests if (sides := test.fresh_sides)}
+            figures = {
+                **await self._rounds({t: wanted[t] for t in wanted if t not in fresh}),
+                **fresh,
+            }
+            if self._fits(figures):
+                break
+        return False, figures
+
+    async def _rounds(self, wanted: Mapping[CaseTest, int]) -> Figures:
+        found = await gather_all(test.in_rounds(rounds) for test, rounds in wanted.items())
+        return {test: sides for test, sides in zip(wanted, found, strict=True) if sides}
+
+    async def _confirm(self, suspect: bool) -> tuple[Outcome, Figures]:
+        if self._have_controls:
+            with contextlib.suppress(BaseCannotRun):
+                return await self._confirm_with_control(suspect)
+        return await self._confirm_against_stored()
+
+    async def _confirm_with_control(self, suspect: bool) -> tuple[Outcome, Figures]:
+        """Every look is at whole rounds, one pair from each case, which keeps the test valid."""
+        tests, design_drop = self.tests, self.tolerance + max(self.tolerance, 0.02)
+        step = max(2, ceil(settings.MEAN_PAIRS_A_LOOK / max(len(tests), settings.PAIRS_A_LOOK)))
+        most = min(160, max(12, settings.MEAN_MOST_PAIRS // len(tests)))
+        for look, size in enumerate(settings.looks(step, most), 1):
+            sides = await gather_all(
+                t.sides.pairs(t.comparison.control, size) for t in tests if t.comparison.control
+            )
+            figures = {
+                t: (Tally.of(b), Tally.of(h)) for t, (h, b) in zip(tests, sides, strict=True)
+            }
+            if self._exceeds(mean := _mean(figures)):
+                pairs = [right_pairs(head, control) for head, control in sides]
+                losses, gains = map(sum, zip(*pairs, strict=True))
+                weakest = min(paired_evidence(losses - a, gains - b) for a, b in set(pairs))
+                if weakest >= 1 / self.alpha.with_control:
+                    return Outcome.CONFIRMED, figures
+                continue
+            clear = not suspect or mean.without_worst + settings.CLEAR_Z * mean.error < design_drop
+            if clear and (self._fits(figures) or look >= settings.SETTLING_LOOKS):
+                break
+        return Outcome.UNDECIDED if self._exceeds(mean) else Outcome.CLEARED, figures
+
+    async def _confirm_against_stored(self) -> tuple[Outcome, Figures]:
+        """As many fresh samples as each case has stored, in one pooled exact test."""
+        stored = {test: tally for test in self.tests if (tally := test.stored)}
+        if len(stored) < 2:
+            raise BaseCannotRun(next(filter(None, (t.sides.base_failure for t in self.tests)), ""))
+        fresh = await gather_all(t.sides.fresh.take(tally.samples) for t, tally in stored.items())
+        figures = {t: (stored[t], Tally.of(found)) for t, found in zip(stored, fresh, strict=True)}
+        if not self._exceeds(mean := _mean(figures)):
+            return Outcome.CLEARED, figures
+        for test in stored:
+            test.sides.require_same_reading()
+        others = list(figures.values())
+        del others[mean.drops.index(max(mean.drops))]
+        before, after = (sum(sides[side].right or 0 for sides in others) for side in (0, 1))
+        total = sum(sides[0].samples for sides in others)
+        real = fisher_p(before, total, after, total) <= self.alpha.without_control
+        return Outcome.CONFIRMED if real else Outcome.UNDECIDED, figures
+
+
+def unedited_drift(figures: Figures, tolerance: float) -> list[SuiteFinding]:
+    """Nothing was edited, so any real move of the mean, up or down, is the provider's."""
+    mean = _mean(figures)
+    if len(figures) < 2 or not any(
+        fell(way, tolerance, settings.NOTICE_P) for way in (mean, mean.reversed())
+    ):
         return []
-    confirmed, change = outcome is Outcome.CONFIRMED, Change(mean.before, mean.after)
-    fact = MeanFell(change, len(tests), tolerance, confirmed, blocks_as is Status.WEAKENED)
-    return [SuiteFinding(blocks_as if confirmed else Status.INCONCLUSIVE, Cause.MEAN, fact)]
+    return [SuiteFinding(Status.DRIFT, Cause.MEAN, GroupDrifted(ACCURACY, mean.change, False))]
 
 
-async def _may_have_dropped(tests: Sequence[CaseTest], tolerance: float) -> bool:
-    """It reads whole rounds of samples, since the screen's own stopping points are biased."""
-
-    async def counts(test: CaseTest, rounds: int) -> tuple[Counts, Counts] | None:
-        size = first_look_size(test.comparison) * rounds
-        now = accuracy_counts(await test.sides.screen.take(size))
-        before = await test.reference(size)
-        return (accuracy_counts(before), now) if before else None
-
-    for rounds in range(1, settings.MEAN_SCREEN_ROUNDS + 1):
-        known = [pair for pair in await gather_all(counts(t, rounds) for t in tests) if pair]
-        if len(known) < 2:
-            return False
-        mean = MeanDrop.of(known)
-        small = mean.drop < tolerance * settings.MEAN_CLEARED_SHARE or mean.without_worst <= 0
-        if small or mean.z < settings.MEAN_CLEARED_Z:
-            return False
-        if mean.z > settings.MEAN_SUSPECT_Z and mean.exceeds(tolerance):
-            return True
-    large = mean.exceeds(tolerance * settings.MEAN_LAST_ROUND_SHARE)
-    return large and mean.z > settings.MEAN_LAST_ROUND_Z
+def _drift(figures: Figures, tolerance: float) -> list[SuiteFinding]:
+    """Whether the control's mean is really below the baseline's."""
+    mean = _mean(
+        {
+            test: (entry.tally, before)
+            for test, (before, _) in figures.items()
+            if (entry := test.comparison.baseline) and test.comparison.baseline_is_current
+        }
+    )
+    if not fell(mean, tolerance, settings.NOTICE_P):
+        return []
+    return [SuiteFinding(Status.DRIFT, Cause.MEAN, GroupDrifted(ACCURACY, mean.change, True))]
 
 
-async def _confirm(
-    tests: Sequence[CaseTest], tolerance: float, alpha: Alpha
-) -> tuple[Outcome, MeanDrop]:
-    if all(test.comparison.control for test in tests):
-        with contextlib.suppress(BaseCannotRun):
-            return await _confirm_with_control(tests, tolerance, alpha.with_control)
-    return await _confirm_against_stored(tests, tolerance, alpha.without_control)
+def _varies(test: CaseTest) -> bool:
+    return test.stored is None or 0 < (test.stored.accuracy or 0) < 1
 
 
-async def _confirm_with_control(
-    tests: Sequence[CaseTest], tolerance: float, alpha: float
-) -> tuple[Outcome, MeanDrop]:
-    """Every look is at whole rounds, one pair from each case, which keeps the test valid."""
-    design_drop = tolerance + max(tolerance, 0.02)
-    step = max(2, ceil(settings.MEAN_PAIRS_A_LOOK / len(tests)))
-    for size in settings.looks(step, min(160, max(12, settings.MEAN_MOST_PAIRS // len(tests)))):
-        sides = await gather_all(
-            t.sides.pairs(t.comparison.control, size) for t in tests if t.comparison.control
-        )
-        mean = MeanDrop.of([(accuracy_counts(base), accuracy_counts(head)) for head, base in sides])
-        if mean.exceeds(tolerance):
-            pairs = [right_pairs(head, control) for head, control in sides]
-            losses, gains = map(sum, zip(*pairs, strict=True))
-            weakest = min(paired_evidence(losses - lost, gains - won) for lost, won in set(pairs))
-            if weakest >= 1 / alpha:
-                return Outcome.CONFIRMED, mean
-        elif mean.without_worst + settings.CLEAR_Z * mean.error < design_drop:
-            break
-    return Outcome.UNDECIDED if mean.exceeds(tolerance) else Outcome.CLEARED, mean
-
-
-async def _confirm_against_stored(
-    tests: Sequence[CaseTest], tolerance: float, alpha: float
-) -> tuple[Outcome, MeanDrop]:
-    """As many fresh samples as each case has stored, in one pooled exact test."""
-    stored = [(test, tally) for test in tests if (tally := test.stored)]
-    if len(stored) < 2:
-        raise BaseCannotRun(next(filter(None, (test.sides.base_failure for test in tests)), ""))
-    fresh = await gather_all(test.sides.fresh.take(tally.samples) for test, tally in stored)
-    counts = [
-        (accuracy_counts(tally), accuracy_counts(samples))
-        for (_, tally), samples in zip(stored, fresh, strict=True)
-    ]
-    mean = MeanDrop.of(counts)
-    if not mean.exceeds(tolerance):
-        return Outcome.CLEARED, mean
-    for test, _ in stored:
-        test.sides.require_same_reading()
-    counts.remove(max(counts, key=lambda pair: difference(*pair)))
-    before, after = (sum(pair[side].hits for pair in counts) for side in (0, 1))
-    total = sum(pair[0].trials for pair in counts)
-    real = fisher_p(before, total, after, total) <= alpha
-    return Outcome.CONFIRMED if real else Outcome.UNDECIDED, mean
+def _mean(figures: Figures) -> Estimate:
+    return Estimate.of_counts((accuracy_counts(a), accuracy_counts(b)) for a, b in figures.values())

@@ -1,60 +1,63 @@
 """Freezing what the tests of a suite's cases found into evidence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from math import sqrt
 from statistics import fmean
 
-from gate.verdict.case_samples import about_the_base
+from gate.verdict.case_samples import about_the_base, about_the_baseline
 from gate.verdict.examples import cache_warnings, pick_examples
-from gate.verdict.per_case.case_test import BelowFloor, CaseTest, first_look_size
+from gate.verdict.per_case.case_test import BelowFloor, CaseTest
 from gate.verdict.per_case.confirm import Outcome
 from gate.verdict.per_case.drift import Note
-from gate.verdict.plan import SuitePlan
+from gate.verdict.per_case.suite_mean import Figures
 from gate.verdict.policy import CaseEvidence, SuiteEvidence
 from gate.verdict.results import facts
 from gate.verdict.results.check import Status, SuiteFinding
-from gate.verdict.results.facts import Fact, Listing, Remark, listed
+from gate.verdict.results.facts import Fact, Remark
 from gate.verdict.sampling import Stage
-from gate.verdict.small_losses import small_losses
+from gate.verdict.small_losses import fallen_cases
 from gate.verdict.stats.paired import z_of
-from gate.verdict.stats.rates import Counts, accuracy_counts, rates
-from gate.verdict.tally import Tally
+from gate.verdict.stats.rates import rates
+from gate.verdict.stats.settings import HINT_P
+from gate.verdict.tally import Sides, Tally
 
 
 def suite_evidence(
-    plan: SuitePlan, noted: Sequence[tuple[CaseTest, Note]], findings: Sequence[SuiteFinding]
+    noted: Sequence[tuple[CaseTest, Note]], findings: Sequence[SuiteFinding], figures: Figures
 ) -> SuiteEvidence:
+    """`figures` has the samples that the test of the mean ended on."""
     tests = [test for test, _ in noted]
     compared = [test for test in tests if test.compares and test.screened]
     settled = compared and not any(test.stopped for test in tests)
-    blocked = findings or any(test.failure for test in tests)
     low = [
         (test.case.id, *note.since_anchor, test.comparison.tolerance.case)
         for test, note in noted
         if note.since_anchor
     ]
+    fallen = fallen_cases(low, HINT_P)
     return SuiteEvidence(
-        cases={test.comparison: _case_evidence(test, note) for test, note in noted},
+        cases={t.comparison: _case_evidence(t, note, figures.get(t)) for t, note in noted},
         findings=tuple(findings),
         warnings=(
             *about_the_base(tests),
-            *small_losses(low, [] if blocked else _since_anchors(compared), plan.tolerance.suite),
+            *([facts.SmallLosses(fallen, None)] if fallen else []),
             *cache_warnings(
                 (t.case.id, t.sides.screen.taken) for t in tests if t.case.rule.sampled
             ),
         ),
-        notices=tuple(_about_the_baseline(tests)),
+        notices=tuple(about_the_baseline([test for test in tests if test.looked])),
         detectable_drop=_detectable_drop(compared) if settled else None,
     )
 
 
-def _case_evidence(test: CaseTest, note: Note) -> CaseEvidence:
+def _case_evidence(test: CaseTest, note: Note, figures: Sides | None) -> CaseEvidence:
     comparison, sides, failure = test.comparison, test.sides, test.failure
     status, notes = _status(test, note)
     # For a suspect, show the fresh samples. Those that raised the suspicion overstate a loss.
     fresh = test.outcomes and sides.fresh.taken and not test.forbidden.new
-    head = sides.fresh.taken if fresh else sides.head_taken
+    taken = sides.fresh.taken if fresh else sides.head_taken
+    head = Tally.of(taken) if taken else None
     samples = sides.base_taken(Stage.CONFIRM) or sides.base_taken(Stage.SCREEN)
     control = Tally.of(samples) if samples and not comparison.is_unedited else None
     entry = comparison.baseline
@@ -64,15 +67,24 @@ def _case_evidence(test: CaseTest, note: Note) -> CaseEvidence:
             notes.append(Fact.CASE_EDITED)
         if not (base or control) and (comparison.is_new_input or sides.base_failure):
             status = Status.NEW
+    before = control or base
+    if not (before and head) or Fact.CASE_EDITED in notes:
+        figures = None
+    elif not test.case.rule.compared:  # It is not judged on a drop, so only a finding counts.
+        figures = (head if status is Status.UNCHANGED else before), head
+    else:
+        figures = figures or test.fresh_sides or ((before, head) if failure else test.in_screen())
     return CaseEvidence(
         status=status,
         cause=failure.cause if failure else None,
         base=base or control,
-        head=Tally.of(head) if head else None,
+        head=head,
         control=control,
-        examples=pick_examples(head),
+        examples=pick_examples(taken),
         notes=tuple(notes),
         error=str(test.stopped) if test.stopped and not test.out_of_budget else None,
+        figures=figures,
+        only_cached=all(sample.reply.cached for sample in sides.head_taken),
     )
 
 
@@ -90,30 +102,13 @@ def _status(test: CaseTest, note: Note) -> tuple[Status, list[Remark]]:
         return Status.INCONCLUSIVE, [str(test.stopped)]
     if undecided:
         return Status.INCONCLUSIVE, [Fact.MAY_BE_CHANCE]
+    if test.has_no_reference:
+        return Status.INCONCLUSIVE, [Fact.NOTHING_TO_HOLD_IT_TO]
     notes = [note.remark] if note.remark else []
     if level and test.outcomes.get(BelowFloor(level)) is Outcome.PRE_EXISTING:
         notes.append(facts.FloorMissed(level, by_base_too=True))
     notes += [replace(old, by_base_too=True) for old in test.forbidden.already_there.values()]
     return note.status, notes
-
-
-def _about_the_baseline(tests: Sequence[CaseTest]) -> Iterator[Remark]:
-    lacking = [t for t in tests if t.case.rule.compared and t.looked and not t.stored]
-    stood_in = [t.case.id for t in lacking if t.compares and not t.sides.base_failure]
-    yield from listed(Listing.CONTROL_STOOD_IN, stood_in)
-    yield from listed(Listing.NO_BASELINE, [t.case.id for t in lacking if t.comparison.is_unedited])
-
-
-def _since_anchors(tests: Sequence[CaseTest]) -> list[tuple[Counts, Counts]]:
-    """Each case's anchor and present counts. Empty unless earlier changes lost something."""
-    counts, earlier_loss = [], 0.0
-    for test in tests:
-        if (entry := test.comparison.baseline) and entry.anchor:
-            first = test.sides.screen.taken[: first_look_size(test.comparison)]
-            later = [*test.sides.fresh.taken, *test.sides.for_remarks.taken]
-            counts.append((entry.anchor.counts, accuracy_counts([*first, *later])))
-            earlier_loss += entry.anchor.accuracy - (entry.tally.accuracy or 0)
-    return counts if earlier_loss > 0 else []
 
 
 def _detectable_drop(tests: Sequence[CaseTest]) -> float:

@@ -6,12 +6,13 @@ Every string in a result is plain text and may hold a user's or a model's words.
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from gate.messages import HasTarget, Image
 from gate.suites.types import BlockOn, CaseClass, Tolerance
 from gate.verdict.results.blame import Blame
 from gate.verdict.results.call_cost import CostChange
-from gate.verdict.results.facts import Edit, Remark, Slice
+from gate.verdict.results.facts import Change, Edit, Remark, Slice
 from gate.verdict.tally import Tally
 
 
@@ -67,8 +68,20 @@ class Cause(StrEnum):
     MEAN = "mean"
     SLICE = "slice"
     CASES_PASSING = "cases_passing"
+    TOTAL = "total"
+    """The suite is further below its anchor than `tolerance.total`."""
+    SCORE = "score"
+    CANNOT_FAIL = "cannot_fail"
+    """No edit could have failed this check, so its passing says nothing."""
+    CONTROL = "control"
+    """An application is below its baseline, and its control cannot be believed."""
     NOT_COMPARED = "not_compared"
     """Some of the base's cases may have got worse, and nothing can show whether they did."""
+
+    @property
+    def can_be_waived(self) -> bool:
+        """Running again cannot mend such an error, so a person may accept it."""
+        return self in (Cause.CONTROL, Cause.NOT_COMPARED)
 
 
 @dataclass(frozen=True)
@@ -123,10 +136,18 @@ class Movement:
     cases: int
     before: float
     after: float
-    interval: tuple[float, float]
+    interval: tuple[float, float] | None
     """The 95% interval of `after - before`, paired across the cases."""
     fixed: int
     broken: int
+
+
+class MeanScore(NamedTuple):
+    """Under one `judge` or `similar` check."""
+
+    name: str
+    before: float | None
+    after: float
 
 
 @dataclass(frozen=True)
@@ -139,6 +160,7 @@ class Overall:
     stability_before: float | None = None
     stability: float | None = None
     """How often two replies to one case agree."""
+    scores: tuple[MeanScore, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -162,6 +184,8 @@ class MeasuredSuite:
     overall: Overall | None = None
     slices: tuple[SliceResult, ...] = ()
     """Worst first."""
+    since_anchor: Change | None = None
+    """The suite's accuracy, where losses have added up to more than the tolerance."""
     warnings: tuple[Remark, ...] = ()
     """Worth reading now: losses piling up, a changed model, cached replies."""
     notices: tuple[Remark, ...] = ()

@@ -20,6 +20,8 @@ class SliceKind(StrEnum):
     TAG = "tag"
     FIELD = "field"
     CHECK = "check"
+    SCORE = "score"
+    """The mean score that a check's model gave. It is a figure of the whole suite, and no slice."""
 
 
 class Slice(NamedTuple):
@@ -51,6 +53,12 @@ class Fact(Enum):
     FAILED_BY_CHANCE = auto()
     BASE_FAILS_TOO = auto()
     MAY_MISS_CASES_PASSING = auto()
+    NOTHING_TO_HOLD_IT_TO = auto()
+    ALWAYS_WRONG = auto()
+    CONTROL_ALWAYS_WRONG = auto()
+    TOO_SMALL_TO_FAIL = auto()
+    ONLY_CACHED = auto()
+    CONTROL_IS_LOW_TOO = auto()
 
 
 @dataclass(frozen=True)
@@ -64,7 +72,10 @@ class Listed:
 class Listing(Enum):
     CACHED_REPLIES = auto()
     CONTROL_STOOD_IN = auto()
+    BASELINE_TOO_LOW = auto()
     NO_BASELINE = auto()
+    COPIES = auto()
+    TAKEN_AS_UNCHANGED = auto()
     TOO_FEW_FOR_RARE_SHAPES = auto()
 
 
@@ -121,6 +132,20 @@ class GroupDrifted:
     change: Change
     of_control: bool
     """Otherwise nothing was edited, and head itself moved."""
+
+
+@dataclass(frozen=True)
+class LossInFigures:
+    """The figures show a loss beyond the tolerance, which no test has settled."""
+
+    measured: Slice
+    change: Change
+
+
+@dataclass(frozen=True)
+class TotalLoss:
+    since_anchor: Change
+    tolerance: float
 
 
 @dataclass(frozen=True)
@@ -189,6 +214,8 @@ Remark = (
     | MeanFell
     | GroupFell
     | GroupDrifted
+    | LossInFigures
+    | TotalLoss
     | MeanNotSettled
     | OtherAnswer
     | FewerWellFormed

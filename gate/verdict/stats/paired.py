@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate
 from math import ceil, comb, exp, log, log1p, log10, sqrt
 from statistics import NormalDist, fmean
 
@@ -33,35 +35,55 @@ def paired_p(drops: Sequence[float]) -> float:
     It is the share of all ways to flip the drops' signs that give a larger total, plus half the
     share that give the same. Past 40 cases that moved, the normal approximation is used.
     """
-    steps = [step for drop in drops if (step := round(drop * _STEPS))]
+    return sum(_tails(drops)) / 2
+
+
+def exact_p(drops: Sequence[float]) -> float:
+    """The same, with the ways that give the same total counted in full."""
+    return _tails(drops)[0]
+
+
+def chance_of_as_bad(drops: Sequence[float], p: float, tolerance: float) -> float:
+    """How often flipped signs give a mean beyond the tolerance, with an exact p of `p` or less."""
+    steps, least = _steps(drops), tolerance * len(drops)
     if len(steps) > _EXACT_UP_TO:
-        return p_of(paired_z(drops))
+        return min(p, p_of(least / sqrt(sum(drop * drop for drop in drops))))
+    tails = _at_least(tuple(sorted(map(abs, steps)))).items()
+    return max(
+        (t for total, t in tails if t <= p * (1 + 1e-9) and total > least * _STEPS), default=0
+    )
+
+
+def _steps(drops: Sequence[float]) -> list[int]:
+    return [step for drop in drops if (step := round(drop * _STEPS))]
+
+
+def _tails(drops: Sequence[float]) -> tuple[float, float]:
+    """The chance of this total or more, and of more."""
+    if len(steps := _steps(drops)) > _EXACT_UP_TO:
+        return (p_of(paired_z(drops)),) * 2
+    tails, seen = _at_least(tuple(sorted(map(abs, steps)))), sum(steps)
+    return tails[seen], max((tail for total, tail in tails.items() if total > seen), default=0)
+
+
+@lru_cache(maxsize=1024)
+def _at_least(sizes: tuple[int, ...]) -> dict[int, float]:
+    """For each total of these steps, the chance that random signs give that much or more."""
     ways = Counter({0: 1})
-    for size, times in Counter(map(abs, steps)).items():
+    for size, times in Counter(sizes).items():
         earlier, ways = ways, Counter()
         for falling in range(times + 1):
             for total, count in earlier.items():
-                ways[total + size * falling] += count * comb(times, falling)
-    seen = sum(step for step in steps if step > 0)
-    larger = sum(count for total, count in ways.items() if total > seen)
-    return (larger + ways[seen] / 2) / ways.total()
+                ways[total + size * (2 * falling - times)] += count * comb(times, falling)
+    totals = sorted(ways, reverse=True)
+    counts = accumulate(ways[total] for total in totals)
+    return {total: count / (1 << len(sizes)) for total, count in zip(totals, counts, strict=True)}
 
 
 def sign_p(losses: int, gains: int) -> float:
     """The exact chance of this many losses or more, if each pair that differs is a coin toss."""
     pairs = losses + gains
     return sum(comb(pairs, k) for k in range(losses, pairs + 1)) / (1 << pairs)
-
-
-def shared_level(smallest_ps: Sequence[float], alpha: float) -> float:
-    """The level for each of several tests that share `alpha` (Tarone's method).
-
-    A test that cannot reach the level, however its cases turn out, needs no share.
-    """
-    tests = 1
-    while sum(p <= alpha / tests for p in smallest_ps) > tests:
-        tests += 1
-    return alpha / tests
 
 
 def change_interval(drops: Sequence[float]) -> tuple[float, float]:

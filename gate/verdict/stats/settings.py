@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil, log
 
-METHOD_VERSION = 2
+METHOD_VERSION = 3
 """Raise it whenever the same change could get another verdict. Saved verdicts then lapse."""
 
 # The chance of a false alarm in one check is at most the sum of these three, 1%.
@@ -13,7 +13,8 @@ CASE_ALARMS = 0.007
 MEAN_ALARMS = 0.002
 """For whole suites."""
 STORED_ALARMS = 0.001
-"""For when the base cannot run, and the baseline's counts take the place of a control."""
+"""For when the base cannot run, and the baseline's counts take the place of a control.
+Where `tolerance.total` is tested, that test has half of it."""
 
 # Screening one case. A wrong suspicion only costs calls, so these lean towards suspicion.
 MISS_RATE = 0.03
@@ -28,6 +29,8 @@ FEWEST_SAMPLES = 4
 """Enough to notice that a case which was always wrong has been fixed."""
 DOUBTFUL_BASELINE = 0.25
 """Up to this stored accuracy, even a fall to zero could pass. So the control gets a few samples."""
+FIRST_OF_THE_FEWEST = 2
+"""Of such a case, on each side. Only if one of them is right do both sides get the rest."""
 DESCRIBING_SAMPLES = 20
 """For a case with nothing to be compared with: a rate to within about 20 points."""
 
@@ -59,6 +62,14 @@ REJECTION_LOOKS = ((8, 1), (16, 2), (32, 4), (48, 0))
 """Pairs of trial calls, and how many more rejections one side needs for the trial to go on."""
 SPARE_CACHED_REPLIES = 3
 """Confirming gives up once cached replies outnumber the others by this many. A few are chance."""
+FAILED_TRIES = 4
+"""A control that is empty or refused this often from the start has failed. One that fails a tenth
+of its calls by chance does that once in 10,000 cases."""
+FAILING_P = 0.0005
+"""It has also failed if it is empty or refused more often than head, by this much."""
+KEPT_FOR_CONFIRMING, LEAST_KEPT = 0.25, 60
+"""The share of a call limit that screening leaves, where it has found something to confirm. Of a
+small limit it leaves up to half, since one collapsed case can take 30 pairs."""
 
 # The mean of a suite that is judged case by case. A z is a number of standard errors.
 MEAN_SCREEN_ROUNDS = 3
@@ -72,16 +83,38 @@ MEAN_PAIRS_A_LOOK, MEAN_MOST_PAIRS = 100, 2400
 """Over all cases. 2,400 pairs show a drop of about twice the default tolerance."""
 CLEAR_Z = 2.5
 """While confirming, the mean is cleared once its design drop is this far away."""
+SETTLING_ROUNDS, SETTLING_LOOKS = ((1, 2), (1, 3), (1, 6), (3, 6)), 4
+"""For a mean that is no suspect, but shows a loss beyond the tolerance. First come so many rounds
+of the steady cases and of those that vary in the baseline, and then so many looks at pairs."""
 
-# The policy net_loss. docs/method.md explains its two tests.
-LUCK_P = 0.05
-"""For the paired test of the whole suite. The slices share as much again."""
+# Whether a group fell: verdict/groups/rule.py.
+LUCK_P, SLICES_LUCK_P = 0.05, 0.02
+"""For the whole suite, and for all its slices together. So an even trade blocks at most 7% of the
+time. The suites of one check share both."""
+DOUBT_P, DOUBTS_BY_LUCK, COLLAPSE = 0.125, 0.5, 0.75
+"""A slice is in doubt from two broken cases up. With many slices it takes more, or a drop as
+large as COLLAPSE, so that luck alone does not make every check inconclusive."""
+UNSEEN_REPLIES = 3
+"""Odd replies added to each side's spread, so that a run with none does not claim to be certain."""
+WIDEST_INTERVAL = 0.5
+"""A wider one that holds zero says nothing, and is not shown."""
+
+# Confirming a loss by repeating the cases that moved: verdict/repeats.py.
+FEWEST_ROUNDS, GIVE_UP_PAIRS, GIVE_UP_Z = 24, 200, 0.5
+"""One case more broken than fixed takes about 16 rounds to show. Confirming ends where so many
+pairs show less than this."""
+
+# The policy net_loss. docs/net-loss.md explains its two tests.
 SCREEN_SAMPLES = 2
 """The most that the screen takes of a case. At temperature 0, one is enough."""
 STABILITY_CASES = 25
 """They get both samples at once: enough to notice a clear loss of stability."""
 WHOLE_LOOKS_LOW, SLICE_LOOKS_LOW = 0.5, 0.75
 """A group gets its second samples past this share of its tolerance. There are many slices."""
+SLICE_LOOKS_LOW_AMONG = 5
+"""A slice must also be among about this many that luck would make look as low."""
+PLAIN_FALL_P = 0.0001
+"""A suite that fell this plainly goes straight on to be confirmed."""
 PAIRS_A_CASE, SMALLEST_ALLOWANCE = 2, 100
 """What confirming may spend, on average over the cases and at least. It keeps a check to six
 samples a case from 50 cases up."""
@@ -95,16 +128,15 @@ SPARE_Z = 1.0
 """The second stage is sized to pass its mark by this much, which noise then rarely undoes."""
 NOISY_SHARE = 0.05
 """Where fewer cases than this disagree with themselves, more samples would tell nothing new."""
-DOUBT_P, DOUBTS_BY_LUCK, COLLAPSE = 0.125, 0.5, 0.75
-"""A slice is in doubt from two broken cases up. With many slices it takes more, or a drop as
-large as COLLAPSE, so that luck alone does not make every check inconclusive."""
 NOISE_DOUBT_P = 0.2
 """A noisy drop that fresh samples support less than this is cleared."""
 RANDOM_SHARE_CASES = 20
 """Confirmed along with a suspect slice, so that the control never runs only on what fell."""
-SPOT_CHECKS, WRONGLY_LOW = 5, 0.25
-"""Cases stored as wrong that get a control sample. If the control gets this share of all such
-cases right, it replaces their baseline."""
+SPOT_CHECKS, WRONGLY_LOW, WRONGLY_LOW_EVIDENCE = 5, 0.25, 20.0
+"""Cases stored as wrong that get a control sample. If the control gets this share of a group's
+such cases right, and more than luck would, it replaces their baseline."""
+HIDES_A_LOSS = 4
+"""A slice gets a spot check of its own from this many cases stored as wrong, or if all are."""
 FLIP = 0.5
 """A case is broken or fixed when its accuracy moves by more than this."""
 SHOWN_MOVE = 0.1
@@ -121,9 +153,9 @@ SETTLING_SAMPLES = 40
 """Drawn to settle such a remark: as many as a baseline has."""
 EARLIER_LOSS_SHARE, PRESENT_LOSS_SHARE = 0.25, 0.6
 """Small losses are worth more samples only past these shares of the tolerance."""
-SMALL_LOSSES_Z = 2.5
-"""For the mean, which each check tests once."""
-SUITE_GAIN_Z = 3.0
+SMALL_LOSSES_P = 0.006
+"""For the mean of chosen cases, which each check tests once."""
+SUITE_GAIN_P = 0.00135
 """Moves every anchor up. An anchor raised by luck would cause false warnings for good."""
 RIGHT_AT_ZERO, WORSE_ABOVE_ZERO = 0.95, 0.1
 """`run` points out a case this accurate at temperature 0 and this much worse above it."""

@@ -1,0 +1,96 @@
+"""What keeps a result from being a plain pass, whichever policy judged it.
+
+A pass must have been able to fail, and its figures must show no loss beyond the tolerance.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from gate.suites.grading_rules import NonAnswer
+from gate.verdict.groups.estimate import BeforeAndAfter, Estimate
+from gate.verdict.groups.figures import members, score_estimate, score_names
+from gate.verdict.groups.rule import Fall, Rule, fell
+from gate.verdict.groups.slices import ACCURACY
+from gate.verdict.plan import SuitePlan
+from gate.verdict.policy import SuiteEvidence
+from gate.verdict.results.check import Cause, Status, SuiteFinding, SuiteResult
+from gate.verdict.results.facts import Change, Fact, LossInFigures, Remark, Slice, SliceKind
+from gate.verdict.rows import Row, is_chosen
+from gate.verdict.stats.settings import DOUBT_P, EPSILON, NEAR_ZERO, SHOWN_MOVE
+from gate.verdict.tally import Tally
+
+
+def allowed_loss(plan: SuitePlan, cases: int) -> float:
+    """Over a handful of chosen cases, what one case may lose is more than the mean's tolerance."""
+    alone = [c.tolerance.case for c in plan.comparisons if not plan.is_pooled(c)]
+    return max(plan.tolerance.suite, max(alone, default=0) / max(cases, 1))
+
+
+def with_doubts(
+    plan: SuitePlan, evidence: SuiteEvidence, rows: Sequence[Row], result: SuiteResult
+) -> SuiteResult:
+    statuses = result.statuses
+    if any(status.rank <= Status.INCONCLUSIVE.rank for status in statuses):
+        return result
+    if not any(row.comparison and row.comparison.sends_another for row in rows):
+        # Nothing was edited. A dip that is no drift is noise, so there is no change to show.
+        if result.overall and Status.DRIFT not in statuses and any(_losses(plan, rows, result)):
+            return replace(result, overall=replace(result.overall, change=None), slices=())
+        return result
+    doubts = [*_could_not_fail(plan, evidence, rows), *_losses(plan, rows, result)]
+    found = (SuiteFinding(Status.INCONCLUSIVE, *doubt) for doubt in doubts)
+    return replace(result, findings=(*found, *result.findings))
+
+
+def _losses(
+    plan: SuitePlan, rows: Sequence[Row], result: SuiteResult
+) -> Iterator[tuple[Cause, Remark]]:
+    whole = result.overall.change if result.overall else None
+    shown = [(ACCURACY, whole, allowed_loss(plan, whole.cases))] if whole else []
+    if not is_chosen(plan):
+        shown += [(s.slice, s.change, plan.tolerance.slice) for s in result.slices if s.moved]
+    for measured, change, allowed in shown:
+        if change.before - change.after > allowed + EPSILON:
+            cause = Cause.MEAN if measured == ACCURACY else Cause.SLICE
+            yield cause, LossInFigures(measured, Change(change.before, change.after))
+    counted = [row.counted for row in rows]
+    for name in score_names(counted):
+        if fell(estimate := score_estimate(name, counted), SHOWN_MOVE, DOUBT_P):
+            yield Cause.SCORE, LossInFigures(Slice(SliceKind.SCORE, name), estimate.change)
+
+
+def _could_not_fail(
+    plan: SuitePlan, evidence: SuiteEvidence, rows: Sequence[Row]
+) -> Iterator[tuple[Cause, Remark]]:
+    cached = [found.only_cached for found in evidence.cases.values() if found.head]
+    graded = Estimate.of(ACCURACY, (row.counted for row in rows))
+    all_graded = all(row.counted.case.grading.judges_accuracy for row in rows)
+    if 2 * sum(cached) >= len(cached):
+        yield Cause.CANNOT_FAIL, Fact.ONLY_CACHED
+    elif graded.scores and all_graded and graded.change.before <= NEAR_ZERO / 2:
+        if graded.change.after <= NEAR_ZERO:
+            yield Cause.CANNOT_FAIL, Fact.ALWAYS_WRONG
+        elif plan.head.app and not any(row.entry for row in rows):
+            yield Cause.CANNOT_FAIL, Fact.CONTROL_ALWAYS_WRONG
+    elif all_graded and not _a_collapse_would_block(plan, rows):
+        yield Cause.CANNOT_FAIL, Fact.TOO_SMALL_TO_FAIL
+
+
+def _a_collapse_would_block(plan: SuitePlan, rows: Sequence[Row]) -> bool:
+    """If every reply were wrong."""
+    collapsed: list[BeforeAndAfter] = []
+    for row, _, comparison in rows:
+        case, old = row.case, row.sides[0] if row.sides else Tally({"": 1}, 1)
+        rules = case.floors.accuracy or case.floors.cases_passing or case.floors.never
+        if rules or case.grading.has_critical or not case.rule.compared:
+            return True
+        pooled = plan.is_pooled(comparison) if comparison else (plan.base or plan.head).pools(case)
+        if not pooled and (old.accuracy or 0) > (comparison or case).tolerance.case:
+            return True
+        collapsed.append(replace(row, sides=(old, Tally({NonAnswer.NO_LABEL: 1}, 0))))
+    whole = Estimate.of(ACCURACY, collapsed, is_chosen(plan))
+    if whole.chosen:
+        return whole.without_worst > plan.tolerance.suite
+    slices = {name: Estimate.of(name, found) for name, found in members(collapsed).items()}
+    rule = Rule(plan.tolerance, slices, plan.among)
+    return any(rule.judge(*group) is Fall.FELL for group in {ACCURACY: whole, **slices}.items())
