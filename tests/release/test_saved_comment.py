@@ -7,7 +7,7 @@ import zlib
 import pytest
 
 from gate.flows.pull_request.saved_state import marker, read_marker
-from tests.release.scenario import FIRST, LABEL, SECOND, only
+from tests.release.scenario import LABEL, SECOND
 from tests.support.github_server import BOT
 from tests.support.runner import Runner
 
@@ -61,7 +61,6 @@ def test_the_saved_state_keeps_blame_and_slices():
     assert (refund.change.before, refund.change.after, refund.now_answered) == (1, 0, "fraud")
 
 
-@only(FIRST)
 def test_a_verdict_of_the_old_method_is_measured_again(runner, release, model):
     pull = open_pull(runner, release, "blocking")
     step = runner.pull_request(pull).run(**release.inputs)
