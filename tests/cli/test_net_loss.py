@@ -6,6 +6,8 @@ from collections import Counter
 
 import pytest
 
+from tests.support.model_server import error
+
 LABELS = ["billing", "refund", "fraud", "card"]
 
 
@@ -220,6 +222,117 @@ def test_small_losses_add_up_to_a_warning(release):
     checked = edit(project, range(6))
     assert checked.code == 0
     assert "mean accuracy from 100% to 94%" in checked.comment
+
+
+def test_losses_that_add_up_block_until_they_are_accepted(release, tmp_path):
+    project = release(range(10), tolerance={"total": 0.05})
+    for lost in (2, 4):
+        assert edit(project, range(10 + lost)).code == 0
+        project.release()
+    checked = edit(project, range(16))
+    assert (checked.code, checked.suite["since_anchor"]) == (1, {"before": 0.9, "after": 0.84})
+    assert "further below its level; losses have added up, from 90% to 84%" in checked.comment
+    for n in (1, 2):
+        project.gate("check", "--shard", f"{n}/2", "--shard-file", tmp_path / f"shard-{n}.jsonl")
+    assert project.check(tmp_path, "--no-blame", command="merge").code == 1
+    project.rewrite(tolerance={"total": 0.5})
+    checked = project.check("--no-blame")
+    assert checked.code == 1 and "Raises tolerance.total from 0.05 to 0.5" in checked.comment
+    project.rewrite(tolerance={"total": 0.05})
+    project.gate("refresh", "--accept")
+    project.commit()
+    assert edit(project, range(18)).comment.startswith("**✅")
+
+
+@pytest.mark.parametrize("failure", ["", {"refusal": "No."}, error(400, "Too long.")])
+@pytest.mark.parametrize("cases", [40, 100])
+def test_a_control_that_fails_excuses_nothing(release, model, failure, cases):
+    project = release()
+
+    def reply(body):
+        fails = "Be brief" not in body["messages"][0]["content"] and number(body) < cases
+        return failure if fails else answer(body)
+
+    model.answer = reply
+    checked = edit(project, range(40))
+    assert checked.code == 1
+    assert "Accuracy 100% → 60%" in checked.comment
+
+
+def test_copies_of_one_request_are_one_case(release, model):
+    copies = [{"id": f"copy {n}", "input": "ticket 0", "expect": LABELS[0]} for n in range(7)]
+    checked = edit(release(cases=[*tickets(53), *copies], temperature=0), [0])
+    assert (checked.code, checked.suite["overall"]["broken"]) == (0, 1)
+    assert checked.suite["overall"]["cases"] == 53
+    assert sum(number(body) == 0 for body in model.bodies) == 1
+    assert "count as one case: T0, copy 0" in checked.comment
+
+
+def split_prompt(project, wrong):
+    """Only the cases whose variable is set get the edit."""
+    edited = f"{{% if new %}}Wrong on: {' '.join(map(str, wrong))} Be brief.{{% endif %}}"
+    project.prompt(f"Classify. {edited if wrong else '{% if new %}{% endif %}'}\n", "tickets")
+
+
+def with_variable(reached, size, **extra):
+    return [case | {"vars": {"new": n < reached}} for n, case in enumerate(tickets(size, **extra))]
+
+
+@pytest.mark.parametrize("has_baseline", [True, False])
+def test_cases_that_the_edit_does_not_reach_count_with_or_without_a_baseline(release, has_baseline):
+    project = release(cases=with_variable(30, 300), template="jinja", temperature=0)
+    split_prompt(project, ())
+    project.release()
+    if not has_baseline:
+        project.git("rm", "-q", "baselines/tickets.json")
+        project.commit()
+    split_prompt(project, range(5))
+    checked = project.check("--no-blame")
+    assert checked.report["verdict"] == "pass"
+    assert "Accuracy 100% → 98%" in checked.comment
+
+
+def test_a_change_cannot_add_cases_to_a_slice(release):
+    def tagged(numbers):
+        return with_variable(12, 500, **{f"T{n}": {"tags": ["de"]} for n in numbers})
+
+    keys = {"template": "jinja", "temperature": 0}
+    project = release(cases=tagged(range(12)), **keys)
+    split_prompt(project, ())
+    project.release()
+    project.rewrite(cases=tagged(range(72)), **keys)
+    split_prompt(project, range(12))
+    checked = project.check("--no-blame")
+    assert checked.code == 1
+    assert "tag `de` 100% → 0%" in checked.comment
+
+
+def test_one_label_that_is_wrongly_stored_as_failing_hides_no_loss(release, model):
+    cases = tickets(300)
+    for case in cases[:12]:
+        case["expect"] = "rare"
+    hard, rare = range(100, 145), "rare"
+    model.answer = lambda body: answer(body, also=hard)
+    project = release(cases=cases, answer={"labels": [*LABELS, rare]})
+    model.answer = lambda body: (
+        rare if number(body) < 12 and not is_listed(body) else answer(body, also=hard)
+    )
+    checked = edit(project, range(12))
+    assert checked.code == 1
+    assert "`rare` 100% → 0%" in checked.comment
+
+
+def test_a_suite_that_is_always_wrong_could_not_have_failed(release):
+    checked = edit(release(range(100), temperature=0), range(100))
+    assert (checked.code, checked.report["verdict"]) == (0, "inconclusive")
+    assert "this check could not have failed" in checked.comment.splitlines()[0]
+
+
+def test_a_tag_is_not_reported_for_the_loss_of_one_label(release):
+    tags = {f"T{n}": {"tags": ["web"]} for n in range(50)}
+    checked = edit(release(cases=tickets(**tags), temperature=0), range(0, 100, 4))
+    assert [found["name"] for found in checked.suite["slices"] if found["moved"]] == ["billing"]
+    assert "web" not in checked.comment
 
 
 def test_the_smallest_visible_loss_depends_on_the_run(release):
