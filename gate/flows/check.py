@@ -11,7 +11,7 @@ from gate.flows.sampling.replies import LiveReplies
 from gate.report.sentences import say
 from gate.verdict.plan import SuitePlan
 from gate.verdict.policy import SuiteEvidence
-from gate.verdict.results.check import Cause, CheckResult, Status, SuiteFinding, SuiteResult
+from gate.verdict.results.check import Cause, CheckResult, Spend, Status, SuiteFinding, SuiteResult
 from gate.verdict.suite_result import build_suite_result
 
 FindSavedVerdict = Callable[[str], SuiteResult | None]
@@ -34,13 +34,17 @@ async def check(
             found = evidence.get(suite.plan.name, SuiteEvidence({}))
             result = suite.complete(build_suite_result(suite.plan, found))
             results.append(replace(result, usage=await cost_change(suite.plan, result, source)))
-    priced = [s for suite in prepared.suites for s in (suite.plan.base, suite.plan.head) if s]
     return CheckResult(
         suites=tuple(results),
-        spend=total_spend(source, priced),
+        spend=spent(prepared, source),
         base_commit=prepared.trees.base_commit,
         notices=(*prepared.notices, *source.pool.notices),
     )
+
+
+def spent(prepared: PreparedCheck, source: LiveReplies) -> Spend:
+    priced = [s for suite in prepared.suites for s in (suite.plan.base, suite.plan.head) if s]
+    return total_spend(source, priced)
 
 
 def pending(prepared: PreparedCheck, find_saved: FindSavedVerdict) -> list[SuitePlan]:

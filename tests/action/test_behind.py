@@ -166,6 +166,7 @@ def test_the_command_line_merges_uncommitted_work_too(gated, flags):
     checked = gated.check("--patch", patch, *flags)
     assert (checked.moved, checked.report["base_commit"]) == ({"C5": "regressed"}, main)
     assert (checked.suite["blame"][0]["line"], snapshot(gated.root)) == (7, before)
+    assert "note: This branch is behind main" in checked.out
     gated.git("apply", patch)
     assert gated.check(*flags).report["verdict"] == "pass"
 

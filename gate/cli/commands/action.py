@@ -213,8 +213,7 @@ class _Action:
         run_commit = os.environ.get("GITHUB_SHA", "")
         trees = event_trees(self.event, self.workspace, self.origin, run_commit)
         everything = self.inputs.everything or self.job is Job.WATCH
-        prepared = prepare_check(trees, self.inputs.selection, everything=everything)
-        return replace(prepared, notices=(*trees.notices, *prepared.notices))
+        return prepare_check(trees, self.inputs.selection, everything=everything)
 
     def _accepted_losses(self, branch: str) -> dict[str, set[str]]:
         """Accepted suites by merge commit. The run for an earlier merge may have been skipped."""

@@ -10,13 +10,12 @@ from pathlib import Path
 from gate.file_tree import Tree
 from gate.flows.blame.diff import Edit, lines_of
 from gate.flows.prepare.suite_pairs import Trees
-from gate.flows.prepare.with_target import BranchTrees
 from gate.folder import Folder
 from gate.repo.commit_tree import CommitTree
 
 
 def branch_of(trees: Trees) -> Tree:
-    return trees.branch() if isinstance(trees, BranchTrees) and trees.branch else trees.head
+    return trees.branch() if trees.branch else trees.head
 
 
 def real_path(tree: Tree, path: str) -> str:

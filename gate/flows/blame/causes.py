@@ -8,9 +8,9 @@ from gate.errors import GateError
 from gate.flows.blame.edit import SuiteEdit
 from gate.flows.blame.patch import Repair, write_patch
 from gate.flows.blame.variants import LiveVariants
+from gate.flows.check import spent
 from gate.flows.prepare.suite_pairs import Trees
 from gate.flows.prepare.suites import PreparedCheck
-from gate.flows.sampling.cost import total_spend
 from gate.flows.sampling.replies import LiveReplies
 from gate.messages import UNKNOWN
 from gate.verdict.blame.cases import moved_cases
@@ -31,9 +31,8 @@ async def with_causes(
             blame, repair = Blame(Answer.UNFINISHED, problem=str(error)), None
         suites.append(replace(suite, blame=blame))
         repairs += [repair] if repair else []
-    priced = [s for suite in prepared.suites for s in (suite.plan.base, suite.plan.head) if s]
     patch = write_patch(prepared.trees, repairs)
-    return replace(result, suites=tuple(suites), spend=total_spend(source, priced), patch=patch)
+    return replace(result, suites=tuple(suites), spend=spent(prepared, source), patch=patch)
 
 
 def first_edits(

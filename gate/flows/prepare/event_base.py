@@ -7,7 +7,8 @@ from functools import cache
 
 from gate.errors import InputError, MeasureError
 from gate.file_tree import Tree
-from gate.flows.prepare.with_target import BranchTrees, not_merged, with_target
+from gate.flows.prepare.suite_pairs import Trees
+from gate.flows.prepare.with_target import not_merged, with_target
 from gate.flows.workspace import Workspace
 from gate.github.events import Event, PullRequest
 from gate.repo.commit_tree import CommitTree
@@ -16,9 +17,7 @@ from gate.repo.repository import GitFailed
 from gate.verdict.baseline.file import FOLDER
 
 
-def event_trees(
-    event: Event, workspace: Workspace, origin: Origin, run_commit: str = ""
-) -> BranchTrees:
+def event_trees(event: Event, workspace: Workspace, origin: Origin, run_commit: str = "") -> Trees:
     """`run_commit` is the commit that GitHub started the run for."""
     head = workspace.repository.commit("HEAD")
     if head is None:
@@ -48,16 +47,16 @@ def event_trees(
     return with_target(workspace, fork, target, name, origin.repository)
 
 
-def _compare(base: str, head: str, tree: Tree, origin: Origin) -> BranchTrees:
+def _compare(base: str, head: str, tree: Tree, origin: Origin) -> Trees:
     base_tree = CommitTree(origin.repository, origin.fetch(base))
-    return BranchTrees(base_tree, tree, base, lambda: origin.repository.renames(base, head))
+    return Trees(base_tree, tree, base, lambda: origin.repository.renames(base, head))
 
 
 def _branch(pull: PullRequest, origin: Origin) -> Callable[[], Tree]:
     return cache(lambda: CommitTree(origin.repository, origin.fetch(pull.head)))
 
 
-def _merged_as_data(pull: PullRequest, origin: Origin) -> BranchTrees:
+def _merged_as_data(pull: PullRequest, origin: Origin) -> Trees:
     """The checkout is the default branch or the wrong merge, so merge and read inside git."""
     git, target, head = origin.repository, _target(pull, origin), origin.fetch(pull.head)
     fork = origin.merge_base(target, head)

@@ -26,6 +26,9 @@ class Trees:
     base_commit: str = ""
     renames: Callable[[], Mapping[str, str]] = dict
     """The files that git sees as renamed, as a mapping from new path to old path."""
+    notices: tuple[str, ...] = ()
+    branch: Callable[[], Tree] | None = None
+    """Where head is a merge: the branch alone, whose lines annotations and patches must fit."""
 
 
 @dataclass(frozen=True)

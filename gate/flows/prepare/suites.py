@@ -77,7 +77,7 @@ def prepare_check(trees: Trees, selection: Selection, *, everything: bool = Fals
     # An assertion that cannot run changes no case, so its suite may not be shown at all.
     added = [t for p in pairs if p.base for t in p.head.left_out if t not in p.base.left_out]
     uncovered = _uncovered(trees, [pair.head for pair in pairs])
-    return PreparedCheck(trees, suites, (*dict.fromkeys(added), *uncovered))
+    return PreparedCheck(trees, suites, (*trees.notices, *dict.fromkeys(added), *uncovered))
 
 
 def _prepare_suite(

@@ -1,7 +1,6 @@
 """Judging a branch that is behind its target by what merging it would give."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import PurePath
 
 from gate.errors import InputError
@@ -18,20 +17,13 @@ from gate.text import list_ids
 from gate.verdict.baseline.file import baseline_path
 
 
-@dataclass(frozen=True)
-class BranchTrees(Trees):
-    notices: tuple[str, ...] = ()
-    branch: Callable[[], Tree] | None = None
-    """Where head is a merge: the branch alone, whose lines annotations and patches must fit."""
-
-
 def with_target(
     workspace: Workspace,
     fork: CommitTree,
     target: str,
     name: str,
     scratch: Repository | None = None,
-) -> BranchTrees:
+) -> Trees:
     """The checkout against `fork`, its merge base, unless the target has since changed a suite.
 
     `name` is what to call the target. `scratch` has both commits, and may be written to.
@@ -54,7 +46,7 @@ def with_target(
                     " Applications run in a temporary checkout of that merge, which has no ignored "
                     f"files. To run them as you built them, merge {name} into the branch."
                 )
-            return BranchTrees(
+            return Trees(
                 CommitTree(git, target),
                 _MergedCommit(tree) if code else tree,
                 target,
@@ -66,7 +58,7 @@ def with_target(
     def renames() -> dict[str, str]:
         return git.renames(fork.commit, workspace.repository.run("rev-parse", "HEAD"))
 
-    return BranchTrees(fork, folder, fork.commit, renames, (not_merged(name),) if moved else ())
+    return Trees(fork, folder, fork.commit, renames, (not_merged(name),) if moved else ())
 
 
 def not_merged(name: str) -> str:
