@@ -30,7 +30,7 @@ def with_last(**changes):
 
 
 @pytest.fixture
-def first(project):
+def first(project, model):
     project.suite(text=BASE, **KEYS)
     project.suite("other", block_on="net_loss")
     project.release()
