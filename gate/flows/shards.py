@@ -49,7 +49,8 @@ async def measure_shard(
     """The shard's file, and what stopped any of its cases."""
     plans, dealt = [], 0
     for plan in pending(prepared, find_saved):
-        changed = [case for case in plan.cases if case.current or case.original]
+        once = {(case.current, case.original): case for case in plan.cases}  # Copies share both.
+        changed = [case for case in once.values() if case.current or case.original]
         first = (shard.number - 1 - dealt) % shard.total
         plans.append(replace(plan, cases=tuple(changed[first :: shard.total])))
         dealt += len(changed)

@@ -23,11 +23,14 @@ _FACTS = {
     "check. See how the replies are read with `prompt-gate run`, and correct `answer` or the "
     "cases.",
     Fact.CONTROL_ALWAYS_WRONG: "The old code gets nearly every case wrong in its temporary "
-    "checkout, and there is no baseline. Record one with `prompt-gate refresh --run-apps`.",
+    "checkout, and no baseline is current. Record one with `prompt-gate refresh --run-apps`.",
     Fact.TOO_SMALL_TO_FAIL: "This check would not block even if every reply were wrong. Add cases, "
     "or lower the tolerances. A few chosen cases need `block_on: any_case`.",
     Fact.ONLY_CACHED: "For most cases, every reply seems to come from a cache, so this change may "
     "not have been run at all. Turn the cache off, and run again.",
+    Fact.CONTROL_IS_LOW: "The base commit's code does worse in its temporary checkout than its "
+    "baseline says, so the figures are from the baseline. If it needs an ignored file or its own "
+    "dependencies, give the `app` block a `setup`.",
     Fact.CONTROL_IS_LOW_TOO: "Head is below the baseline. The base commit's code, run again, is "
     "low too or fails, and reports no other model, so it cannot excuse that. "
     "If it needs an ignored file, such as an index, or its own dependencies, give the `app` block "

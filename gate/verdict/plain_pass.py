@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from gate.suites.grading_rules import NonAnswer
 from gate.verdict.groups.estimate import BeforeAndAfter, Estimate
-from gate.verdict.groups.figures import members, score_estimate, score_names
-from gate.verdict.groups.rule import Fall, Rule, fell
-from gate.verdict.groups.slices import ACCURACY
+from gate.verdict.groups.figures import any_fell, score_estimate, score_names
+from gate.verdict.groups.rule import Rule, fell
+from gate.verdict.groups.slices import ACCURACY, STABILITY
 from gate.verdict.plan import SuitePlan
 from gate.verdict.policy import SuiteEvidence
 from gate.verdict.results.check import Cause, Status, SuiteFinding, SuiteResult
@@ -34,16 +34,20 @@ def with_doubts(
         return result
     if not any(row.comparison and row.comparison.sends_another for row in rows):
         # Nothing was edited. A dip that is no drift is noise, so there is no change to show.
-        if result.overall and Status.DRIFT not in statuses and any(_losses(plan, rows, result)):
+        if (
+            result.overall
+            and Status.DRIFT not in statuses
+            and any(_losses(plan, evidence, rows, result))
+        ):
             return replace(result, overall=replace(result.overall, change=None), slices=())
         return result
-    doubts = [*_could_not_fail(plan, evidence, rows), *_losses(plan, rows, result)]
+    doubts = [*_could_not_fail(plan, evidence, rows), *_losses(plan, evidence, rows, result)]
     found = (SuiteFinding(Status.INCONCLUSIVE, *doubt) for doubt in doubts)
     return replace(result, findings=(*found, *result.findings))
 
 
 def _losses(
-    plan: SuitePlan, rows: Sequence[Row], result: SuiteResult
+    plan: SuitePlan, evidence: SuiteEvidence, rows: Sequence[Row], result: SuiteResult
 ) -> Iterator[tuple[Cause, Remark]]:
     whole = result.overall.change if result.overall else None
     shown = [(ACCURACY, whole, allowed_loss(plan, whole.cases))] if whole else []
@@ -54,6 +58,10 @@ def _losses(
             cause = Cause.MEAN if measured == ACCURACY else Cause.SLICE
             yield cause, LossInFigures(measured, Change(change.before, change.after))
     counted = [row.counted for row in rows]
+    if not (whole or is_chosen(plan)):  # Then the figure that reports show is the stability.
+        stability = evidence.estimates.get(STABILITY)
+        if stability and stability.exceeds(plan.tolerance.stability):
+            yield Cause.STABILITY, LossInFigures(STABILITY, stability.change)
     for name in score_names(counted):
         if fell(estimate := score_estimate(name, counted), SHOWN_MOVE, DOUBT_P):
             yield Cause.SCORE, LossInFigures(Slice(SliceKind.SCORE, name), estimate.change)
@@ -70,7 +78,7 @@ def _could_not_fail(
     elif graded.scores and all_graded and graded.change.before <= NEAR_ZERO / 2:
         if graded.change.after <= NEAR_ZERO:
             yield Cause.CANNOT_FAIL, Fact.ALWAYS_WRONG
-        elif plan.head.app and not any(row.entry for row in rows):
+        elif plan.head.app and not any(c.baseline_is_current for c in plan.comparisons):
             yield Cause.CANNOT_FAIL, Fact.CONTROL_ALWAYS_WRONG
     elif all_graded and not _a_collapse_would_block(plan, rows):
         yield Cause.CANNOT_FAIL, Fact.TOO_SMALL_TO_FAIL
@@ -88,9 +96,6 @@ def _a_collapse_would_block(plan: SuitePlan, rows: Sequence[Row]) -> bool:
         if not pooled and (old.accuracy or 0) > (comparison or case).tolerance.case:
             return True
         collapsed.append(replace(row, sides=(old, Tally({NonAnswer.NO_LABEL: 1}, 0))))
-    whole = Estimate.of(ACCURACY, collapsed, is_chosen(plan))
-    if whole.chosen:
-        return whole.without_worst > plan.tolerance.suite
-    slices = {name: Estimate.of(name, found) for name, found in members(collapsed).items()}
-    rule = Rule(plan.tolerance, slices, plan.among)
-    return any(rule.judge(*group) is Fall.FELL for group in {ACCURACY: whole, **slices}.items())
+    if is_chosen(plan):
+        return Estimate.of(ACCURACY, collapsed).without_worst > plan.tolerance.suite
+    return any_fell(collapsed, Rule(plan.tolerance, suites=plan.among))

@@ -93,7 +93,7 @@ class HeadAndControl:
         if not failures or case.request.fingerprint == comparison.head.request.fingerprint:
             return False
         entry = comparison.baseline if comparison.baseline_is_current else None
-        if entry and {"malformed", "refused", "truncated"} & entry.tally.shapes.keys():
+        if self.is_known_to_fail:
             return False
         head, tries = self.head_taken, len(control.taken)
         if not entry and all(map(is_no_reply, head)):
@@ -104,7 +104,14 @@ class HeadAndControl:
             ):
                 raise MeasureError(_NEITHER_REPLIES)
             return True
-        return fisher_p(failures, tries, sum(map(is_no_reply, head)), len(head)) <= FAILING_P
+        of_head = sum(map(is_no_reply, head)), len(head)
+        return entry is not None and fisher_p(failures, tries, *of_head) <= FAILING_P
+
+    @property
+    def is_known_to_fail(self) -> bool:
+        """Whether the baseline has such replies too, so that they are the old version's own."""
+        entry = self._comparison.baseline if self._comparison.baseline_is_current else None
+        return bool(entry and {"malformed", "refused", "truncated"} & entry.tally.shapes.keys())
 
     async def pairs(self, case: Case, count: int) -> tuple[Sequence[Sample], Sequence[Sample]]:
         """Fresh samples of head and of the base's side, drawn side by side."""

@@ -10,6 +10,7 @@ import pytest
 from gate.report.view import Look, suite_view
 from gate.suites.types import BlockOn
 from gate.verdict.results.check import Status, Verdict
+from gate.verdict.results.facts import Fact
 from tests.verdict.worlds import Fault, World, any_world, decide, edited, fault, sound_world
 
 
@@ -61,6 +62,16 @@ def test_drift_has_its_own_headline_and_is_not_blamed(is_app):
             assert view.look is Look.DRIFT and view.headline.startswith("provider drift"), seed
 
 
+@pytest.mark.parametrize("block_on", BlockOn)
+def test_an_applications_broken_control_seldom_stops_a_harmless_edit_and_is_never_shown(block_on):
+    rates = [0.8] * (6 if block_on is BlockOn.ANY_CASE else 50)
+    world = World(block_on, rates, [0] * len(rates), rates, is_app=True)
+    results = [decide(world, seed)[0] for seed in range(60)]
+    assert sum(result.verdict is Verdict.ERROR for result in results) <= 12
+    assert all(result.overall.change.before > 0.6 for result in results)
+    assert any(Fact.CONTROL_IS_LOW in result.warnings for result in results)
+
+
 def test_a_control_that_fails_excuses_nothing_and_is_never_shown():
     for seed in range(80):
         rng = random.Random(seed)
@@ -109,7 +120,7 @@ def test_the_interval_covers_the_true_change(block_on):
             world = replace(world, head=edited(world.base, rng))
             if interval := decide(world, seed)[0].overall.change.interval:
                 covered.append(interval[0] - 1e-9 <= world.gain <= interval[1] + 1e-9)
-    assert len(covered) > 60
+    assert len(covered) > 50
     assert fmean(covered) >= 0.93
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from gate.suites.types import Case, Tolerance
@@ -20,6 +21,14 @@ def members(rows: Sequence[BeforeAndAfter]) -> dict[Slice, list[BeforeAndAfter]]
     """The rows of each slice."""
     slices = group_by_slice([(row.case, row.tags) for row in rows])
     return {name: [rows[at] for at in positions] for name, positions in slices.items()}
+
+
+def any_fell(rows: Sequence[BeforeAndAfter], rule: Rule) -> bool:
+    """Whether the whole or a slice of these pooled cases did."""
+    slices = {name: Estimate.of(name, found) for name, found in members(rows).items()}
+    wholes = {name: Estimate.of(name, rows) for name in (ACCURACY, STABILITY)}
+    rule = replace(rule, slices=slices)
+    return any(rule.judge(*group) is Fall.FELL for group in (wholes | slices).items())
 
 
 def overall(rows: Sequence[BeforeAndAfter], chosen: bool, tested: Estimates) -> Overall:
@@ -67,15 +76,18 @@ def slice_results(
 def explained(slices: Mapping[Slice, Sequence[BeforeAndAfter]], tolerance: float) -> set[Slice]:
     """The labels and tags that are low only through cases of another, which fell further."""
     drops = {s: Estimate.of(s, rows).drop for s, rows in slices.items() if of_answers(s)}
+
+    def worst_first(name: Slice) -> tuple[float, int, Slice]:
+        return -round(drops[name], 9), -len(slices[name]), name
+
     seen: set[tuple[str, str]] = set()
     found = set()
-    for name in sorted((s for s in drops if drops[s] > 0), key=lambda s: (-drops[s], s)):
+    for name in sorted((s for s in drops if drops[s] > 0), key=worst_first):
         others = [row for row in slices[name] if row.sent not in seen]
-        is_own = Estimate.of(name, others).exceeds(min(tolerance, drops[name]) / 2)
-        if others and not is_own:
-            found.add(name)
-        else:
+        if Estimate.of(name, others).exceeds(min(tolerance, drops[name]) / 2):
             seen.update(row.sent for row in slices[name])
+        else:
+            found.add(name)
     return found
 
 

@@ -29,7 +29,9 @@ async def any_case(
     tests = {c: CaseTest(c, source) for plan in plans for c in plan.comparisons}
     await _test_cases(list(tests.values()), budget, source)
     alpha = budget.for_suite(sum(len(case_sets(plan)) for plan in plans))
-    wholes = await gather_all(_test_suite_rules(given, tests, alpha) for given in assignments)
+    wholes = await gather_all(
+        _test_suite_rules(given, tests, alpha, budget.shards > 1) for given in assignments
+    )
     passed = [c for c, test in tests.items() if test.screened and not test.failure]
     notes = dict(zip(passed, await gather_all(find_note(tests[c]) for c in passed), strict=True))
     await gather_all(test.last_look() for test in tests.values())
@@ -76,7 +78,7 @@ def _first_drop(test: CaseTest) -> float:
 
 
 async def _test_suite_rules(
-    given: Assignment, tests: Mapping[Comparison, CaseTest], alpha: Alpha
+    given: Assignment, tests: Mapping[Comparison, CaseTest], alpha: Alpha, is_shard: bool
 ) -> tuple[list[SuiteFinding], Figures]:
     plan, findings, figures = given.plan, list[SuiteFinding](), dict[CaseTest, Sides]()
     own = [tests[comparison] for comparison in plan.comparisons]
@@ -96,7 +98,7 @@ async def _test_suite_rules(
         others = [test for test in compared if not test.failure]
         mean_fell = any(f.cause is Cause.MEAN and f.status.blocks for f in findings)
         if given.judges_whole and others and others not in tested and not mean_fell:
-            may_pass = not (tested or any(test.failure or test.stopped for test in own))
+            may_pass = not (is_shard or tested or any(test.failure or test.stopped for test in own))
             room = allowed_loss(plan, shown) * shown if may_pass else inf
             tested.append(others)
             mean = MeanTest(others, plan.tolerance.suite, room, alpha, cases.blocks_as)

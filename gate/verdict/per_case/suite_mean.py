@@ -35,12 +35,22 @@ class MeanTest:
 
     async def run(self) -> tuple[list[SuiteFinding], Figures]:
         """What it finds, and the samples that show it."""
+        figures: Figures = {}
+        suspect = None
         try:
-            suspect, figures = await self._screen()
+            suspect, rounds = await self._screen()
+            for steady, varying in () if suspect else ((1, 1), *settings.SETTLING_ROUNDS):
+                wanted = {t: max(rounds, varying if _varies(t) else steady) for t in self.tests}
+                fresh = {test: sides for test in self.tests if (sides := test.fresh_sides)}
+                unsure = {test: size for test, size in wanted.items() if test not in fresh}
+                if self._fits(figures := {**await self._rounds(unsure), **fresh}):
+                    break
             if not suspect and (self._fits(figures) or not self._have_controls):
                 return [], figures
             outcome, figures = await self._confirm(suspect)
         except MeasureError as error:
+            if suspect is False:  # Only the figures were in doubt, and they will say so.
+                return [], figures
             status = Status.INCONCLUSIVE if isinstance(error, BudgetSpent) else Status.ERROR
             return [SuiteFinding(status, Cause.MEAN, MeanNotSettled(str(error)))], {}
         found = _drift(figures, self.tolerance)
@@ -62,31 +72,20 @@ class MeanTest:
         """One bad case must not fail the suite twice."""
         return mean.without_worst > self.tolerance * share + settings.EPSILON
 
-    async def _screen(self) -> tuple[bool, Figures]:
-        """It reads whole rounds of samples, since the screen's own stopping points are biased."""
+    async def _screen(self) -> tuple[bool, int]:
+        """Whether it is a suspect, and after how many rounds.
+
+        It reads whole rounds of samples, since the screen's own stopping points are biased.
+        """
         for rounds in range(1, settings.MEAN_SCREEN_ROUNDS + 1):
             mean = _mean(await self._rounds(dict.fromkeys(self.tests, rounds)))
             small = mean.drop < self.tolerance * settings.MEAN_CLEARED_SHARE
-            if not mean.scores or small or mean.without_worst <= 0:
-                break
-            if mean.z < settings.MEAN_CLEARED_Z:
-                break
+            if mean.z < settings.MEAN_CLEARED_Z or small or mean.without_worst <= 0:
+                return False, rounds
             if mean.z > settings.MEAN_SUSPECT_Z and self._exceeds(mean):
-                return True, {}
-        else:
-            large = self._exceeds(mean, settings.MEAN_LAST_ROUND_SHARE)
-            if large and mean.z > settings.MEAN_LAST_ROUND_Z:
-                return True, {}
-        for steady, varying in ((1, 1), *settings.SETTLING_ROUNDS):
-            wanted = {t: max(rounds, varying if _varies(t) else steady) for t in self.tests}
-            fresh = {test: sides for test in self.tests if (sides := test.fresh_sides)}
-            figures = {
-                **await self._rounds({t: wanted[t] for t in wanted if t not in fresh}),
-                **fresh,
-            }
-            if self._fits(figures):
-                break
-        return False, figures
+                return True, rounds
+        large = self._exceeds(mean, settings.MEAN_LAST_ROUND_SHARE)
+        return large and mean.z > settings.MEAN_LAST_ROUND_Z, rounds
 
     async def _rounds(self, wanted: Mapping[CaseTest, int]) -> Figures:
         found = await gather_all(test.in_rounds(rounds) for test, rounds in wanted.items())
