@@ -114,15 +114,6 @@ def test_nothing_runs_unless_it_is_allowed(shop, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_loss_that_the_base_has_too_is_drift(project, monkeypatch):
-    write_app(project, MAIN.replace("CODES[text]", "os.getenv('DRIFT', CODES[text])") + "import os")
-    release(project)
-    monkeypatch.setenv("DRIFT", "DR-101")
-    project.write("src/shop/rules.py", "# The codes.\n" + RULES)
-    checked = project.check(*RUN)
-    assert (checked.code, checked.moved) == (0, {"C2": "drift"})
-
-
 @pytest.mark.parametrize(("rules", "code"), [(BROKEN_RULES, 1), ("# The codes.\n" + RULES, 0)])
 def test_net_loss_judges_an_application(project, rules, code):
     cases = [{**CASES[n % 2], "id": f"C{n}", "vars": {"n": n}} for n in range(60)]

@@ -114,25 +114,6 @@ def test_a_setup_that_links_to_head_is_refused(project):
     assert checked.code == 3 and "leads back to your checkout" in checked.text
 
 
-@pytest.mark.parametrize(
-    ("path", "old", "new", "code"),
-    [
-        ("requirements.txt", "a==1", "a==2", 3),
-        ("package.json", '{"dependencies": {"a": "1"}}', '{"dependencies": {"a": "2"}}', 3),
-        ("package.json", '{"version": "1"}', '{"version": "2"}', 1),
-        ("pyproject.toml", "project.dependencies = ['a']", "project.dependencies = ['b']", 3),
-    ],
-)
-def test_heads_dependencies_are_not_lent_to_a_base_that_needs_others(project, path, old, new, code):
-    write_app(project, app=FUNCTION | {"watch": ["../src/**", f"../{path}"]})
-    project.write(path, old)
-    release(project)
-    project.write(path, new)
-    project.write("src/shop/rules.py", BROKEN_RULES)
-    checked = project.check("--run-apps", "--python", sys.executable)
-    assert checked.code == code and ("`setup`" in checked.text) == (code == 3)
-
-
 def python_package(project, backend, settings="", **block):
     env = Environment(project, with_pip=True)
     write_app(project, app=OUTSIDE_THE_PACKAGE | block)

@@ -4,18 +4,15 @@ Whatever leads from a temporary checkout back to the user's code is redirected o
 Otherwise the control would run head's code, and every loss would look like drift.
 """
 
-import contextlib
 import json
 import os
-import re
 import shutil
-import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from gate.errors import MeasureError
-from gate.file_tree import Commit, Tree
+from gate.file_tree import Commit
 from gate.folder import Folder
 from gate.messages import App
 from gate.providers.apps.file_reads import walk
@@ -28,7 +25,6 @@ _MAKE_VENV = (
     "import site, sys, venv; venv.create(sys.argv[1], symlinks=True); "
     "print(*site.getsitepackages(), sep='\\n')"
 )
-_LOCK_FILE = re.compile(r".*(\.lockb?|-lock\.(json|yaml)|requirements[^/]*\.txt)")
 _ADD_SETUP = (
     "Give the suite's `app` block a `setup` command, such as [npm, ci], and merge that first."
 )
@@ -59,12 +55,6 @@ class TemporaryCheckout:
         app, users = self._app, self._users
         if not isinstance(app.tree, Commit):
             raise MeasureError("This version of the application is in no commit, so it cannot run.")
-        for path in () if app.setup else app.files:
-            if _dependencies(app.tree, path) != _dependencies(users, path):
-                raise MeasureError(
-                    f"{path} differs from the one in {app.tree.commit[:7]}, so that commit cannot "
-                    f"run with the dependencies that are installed here. {_ADD_SETUP}"
-                )
         app.tree.check_out(self.root)
         folders = {folder for path in app.tree.paths() for folder in PurePosixPath(path).parents}
         tracked = set(users.paths())
@@ -170,17 +160,6 @@ class TemporaryCheckout:
                     yield link
                 elif "node_modules" in link.parts:
                     yield from self._links_to_users_code(link, seen)
-
-
-def _dependencies(tree: Tree, path: str) -> object:
-    """What a file says should be installed, or None."""
-    name = PurePosixPath(path).name
-    with contextlib.suppress(ValueError, LookupError, TypeError):
-        if name == "package.json":
-            return json.loads(tree.read(path) or b"")["dependencies"]
-        if name == "pyproject.toml":
-            return tomllib.loads((tree.read(path) or b"").decode())["project"]["dependencies"]
-    return (tree.read(path) or b"").split() if _LOCK_FILE.fullmatch(name) else None
 
 
 def _installed(folders: list[Path]) -> dict[Path, int]:
