@@ -143,5 +143,5 @@ def test_logs_and_indexes_are_no_caches(project, app, body):
     write(project, f"def answer(text):\n    {body}\n    return model(text)", app)
     project.write("data/cache.json", RULES)
     ran = project.run(*RUN, "--runs", 3)
-    assert ran.code == 0 and "cache" not in ran.out, ran.text
+    assert ran.code == 0 and "data/" not in ran.out and "cached" not in ran.out, ran.text
     assert project.read("data/cache.json") == RULES

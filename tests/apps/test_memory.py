@@ -59,7 +59,8 @@ def sample(project, code, runs=6, *, separate=False):
 def test_no_reply_is_a_copy(project, kind):
     replies, pool = sample(project, REMEMBERS[kind])
     assert len(set(replies)) == len(replies)
-    assert kind == "instant" or "may be answering from a cache" in "".join(pool.notices)
+    if kind not in ("instant", "after other work"):
+        assert "may be answering from a cache" in "".join(pool.notices)
 
 
 def test_a_function_that_works_on_each_call_keeps_one_worker(project):

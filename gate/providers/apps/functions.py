@@ -122,7 +122,7 @@ class Function:
         if message and not _did_the_work(message, first.result() or message):
             self._never_repeated.add(request)
         if message and is_repeat and request in self._never_repeated:
-            self.has_remembered = True
+            self.has_remembered |= _looks_remembered(message, first.result() or message)
             return None
         return _output(worker, message)
 
@@ -181,6 +181,11 @@ def _did_the_work(call: _Message, first: _Message) -> bool:
     is_slow = call["seconds"] >= first["seconds"] / 2
     differs = call.get("output") != first.get("output")
     return bool(call["seconds"] >= _SHORTEST_REAL_CALL and (is_slow or differs))
+
+
+def _looks_remembered(call: _Message, first: _Message) -> bool:
+    """Being somewhat quicker is not worth a notice, since a first call often warms up."""
+    return bool(call["sent"] < 0.75 * first["sent"] or call["seconds"] < first["seconds"] / 20)
 
 
 def _output(worker: _Worker, message: _Message | None) -> str:
