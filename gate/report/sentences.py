@@ -28,6 +28,9 @@ _FACTS = {
     "or lower the tolerances. A few chosen cases need `block_on: any_case`.",
     Fact.ONLY_CACHED: "For most cases, every reply seems to come from a cache, so this change may "
     "not have been run at all. Turn the cache off, and run again.",
+    Fact.CONTROL_UNCHECKED: "With no current baseline, a loss that the old code shares, as from a "
+    "changed dependency, cannot be seen. Run `prompt-gate refresh --run-apps` on the default "
+    "branch.",
     Fact.CONTROL_IS_LOW: "The base commit's code does worse in its temporary checkout than its "
     "baseline says, so the figures are from the baseline. If it needs an ignored file or its own "
     "dependencies, give the `app` block a `setup`.",

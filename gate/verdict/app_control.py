@@ -25,6 +25,8 @@ def with_control_checked(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteEvide
     cases = {c: e for c, e in evidence.cases.items() if c.control and c.control.request.app}
     if not cases or any(isinstance(warning, ModelChanged) for warning in evidence.warnings):
         return evidence
+    if not any(comparison.baseline_is_current for comparison in cases):
+        return replace(evidence, warnings=(*evidence.warnings, Fact.CONTROL_UNCHECKED))
     drifts = [
         finding
         for finding in evidence.findings

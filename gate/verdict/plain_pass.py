@@ -62,7 +62,9 @@ def _losses(
         stability = evidence.estimates.get(STABILITY)
         if stability and stability.exceeds(plan.tolerance.stability):
             yield Cause.STABILITY, LossInFigures(STABILITY, stability.change)
-    for name in score_names(counted):
+    # Inside another check, such as `not`, a lower score may be the better one.
+    own = {check.name for row in counted for check in row.case.grading.checks}
+    for name in filter(own.__contains__, score_names(counted)):
         if fell(estimate := score_estimate(name, counted), SHOWN_MOVE, DOUBT_P):
             yield Cause.SCORE, LossInFigures(Slice(SliceKind.SCORE, name), estimate.change)
 

@@ -90,7 +90,7 @@ class GradedSamples:
         if self._cached >= len(self.taken) + len(fresh) + SPARE_CACHED_REPLIES:
             raise MeasureError(
                 "The replies look like cached repeats, so they cannot confirm or clear a loss. "
-                "Turn off the gateway's response cache for this key."
+                "Turn off the gateway's response cache for this key, or the application's."
             )
         return fresh
 

@@ -58,6 +58,7 @@ class Fact(Enum):
     CONTROL_ALWAYS_WRONG = auto()
     TOO_SMALL_TO_FAIL = auto()
     ONLY_CACHED = auto()
+    CONTROL_UNCHECKED = auto()
     CONTROL_IS_LOW = auto()
     CONTROL_IS_LOW_TOO = auto()
 
