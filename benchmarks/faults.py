@@ -3,23 +3,21 @@
 python3 scripts/dev.py bench faults [--trials N]
 """
 
-import argparse
 import asyncio
 import random
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from tabulate import tabulate
-
-from benchmarks.faulty_provider import WRONG, Situation, caches, check, rejects, spoils
+from benchmarks.faulty_provider import WRONG, Situation, caches, check, of_control, rejects, spoils
+from benchmarks.rates import marked, options, print_table
 from benchmarks.scenarios import with_case
 from benchmarks.simulated import REFERENCE
-from gate.suites.types import CaseClass
+from gate.messages import Reply
+from gate.suites.types import BlockOn, CaseClass
 from gate.verdict.results.check import Cause, CheckResult
 
-TRIALS = 200
 COLUMNS = ["Situation", "True change", "Cases", "Target", "Measured", "Exit 3", "Calls per case"]
 
 
@@ -68,6 +66,25 @@ PINNED = {"base": [0.9] * 20, "case_class": CaseClass.REGRESSION}
 SOUND = [1.0] * 10
 NEVER = {"recorded": SOUND, "never": (WRONG,)}
 DRIFTED = with_case(SOUND, 0, 0.7)
+FAILURES = {"empty": Reply(""), "refused": Reply(refusal="No."), "rejected": None}
+WHEN = {
+    "throughout": lambda call: True,
+    "on the broken cases": lambda call: int(call.request.messages[1]["content"]) % 5 < 2,
+    "half the time": lambda call: call.rng.random() < 0.5,
+}
+
+
+def failing_controls(block_on: BlockOn, cases: int) -> Iterator[Row]:
+    """Such a control must excuse no loss, and must not make one up."""
+    policy = ", `net_loss`" if block_on is BlockOn.NET_LOSS else ""
+    for failure, reply in FAILURES.items():
+        for when, applies in WHEN.items():
+            name, fault = f"The control is {failure} {when}{policy}", of_control(reply, applies)
+            broken = [0, 0, 1, 1, 1] * (cases // 5)
+            situation = Situation([1] * cases, broken, fault, block_on=block_on)
+            yield Row(name, "Two cases in five 1 → 0", situation, "blocks", 0.99)
+        yield harmless(name, REFERENCE * (cases // 10), fault=fault, block_on=block_on)
+
 
 ROWS = [
     harmless("No fault"),
@@ -119,6 +136,8 @@ ROWS = [
         "shows both",
         0.95,
     ),
+    *failing_controls(BlockOn.ANY_CASE, 10),
+    *failing_controls(BlockOn.NET_LOSS, 50),
 ]
 
 
@@ -137,21 +156,13 @@ def measure(row: Row, trials: int) -> tuple[float, float, float]:
     )
 
 
-def _line(index: int, trials: int) -> tuple[list[str], bool]:
+def _line(trials: int, index: int) -> list[str]:
     row = ROWS[index]
     share, errors, calls = measure(row, trials)
-    measured = f"{share:.1%}" if row.is_met(share) else f"{share:.1%} (missed)"
-    return [*row.described, measured, f"{errors:.1%}", f"{calls:.1f}"], row.is_met(share)
-
-
-def report(trials: int = TRIALS, for_each: Callable = map) -> bool:
-    """Print the table. Returns whether every target is met."""
-    lines, met = zip(*for_each(partial(_line, trials=trials), range(len(ROWS))), strict=True)
-    print(tabulate(lines, COLUMNS, "github", disable_numparse=True), flush=True)
-    return all(met)
+    measured = marked(f"{share:.1%}", row.is_met(share))
+    return [*row.described, measured, f"{errors:.1%}", f"{calls:.1f}"]
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=TRIALS)
-    sys.exit(0 if report(parser.parse_args().trials) else 1)
+    args = options(__doc__, 200).parse_args()
+    sys.exit(print_table(COLUMNS, partial(_line, args.trials), args.rows or range(len(ROWS))))

@@ -12,8 +12,9 @@ from gate.flows.sampling.samples import GradedSamples
 from gate.messages import Reply, Request
 from gate.providers.backend import Completion
 from gate.providers.calls.pool import Limits, Pool
+from gate.suites.classes import NET_LOSS_RUNS
 from gate.suites.grading_rules import AnswerRules, Grading
-from gate.suites.types import Case, CaseClass, Floors, Suite
+from gate.suites.types import BlockOn, Case, CaseClass, Floors, Suite
 from gate.verdict.baseline.update import renew
 from gate.verdict.plan import plan_suite
 from gate.verdict.results.check import CheckResult
@@ -55,6 +56,19 @@ def spoils(when: Callable[[Call], bool], text: str = WRONG) -> Fault:
     return lambda call: [Reply(text)] * len(call.replies) if when(call) else call.replies
 
 
+def of_control(reply: Reply | None, when: Callable[[Call], bool]) -> Fault:
+    """These calls with the old prompt get `reply`. With None, they are rejected."""
+
+    def fault(call: Call) -> Sequence[Reply]:
+        if call.request.messages[0]["content"] != "base" or not when(call):
+            return call.replies
+        if reply is None:
+            raise Rejected("HTTP 400.")
+        return [reply] * len(call.replies)
+
+    return fault
+
+
 def caches(call: Call) -> Sequence[Reply]:
     key = call.request.fingerprint, len(call.replies)
     if key in call.cache:
@@ -74,6 +88,7 @@ class Situation:
     """When the baseline was taken, if that was different."""
     case_class: CaseClass = CaseClass.QUALITY
     never: tuple[str, ...] = ()
+    block_on: BlockOn = BlockOn.ANY_CASE
 
 
 @dataclass
@@ -132,9 +147,19 @@ def _suite(prompt: str, situation: Situation) -> Suite:
         return Request("simulated", "simulated", messages, temperature)
 
     grading = Grading(AnswerRules(labels=(RIGHT, WRONG)), (RIGHT,))
-    settings = {"runs": rule.runs(40), "floors": Floors(never=situation.never)}
+    runs = NET_LOSS_RUNS if situation.block_on is BlockOn.NET_LOSS else Suite.runs
+    settings = {"runs": rule.runs(runs), "floors": Floors(never=situation.never)}
     cases = tuple(
         Case(name, name, request(name), grading, situation.case_class, **settings)
         for name in map(str, range(len(situation.base)))
     )
-    return Suite("s", "s", "simulated", "simulated", temperature, cases, lambda c: request(c.input))
+    return Suite(
+        "s",
+        "s",
+        "simulated",
+        "simulated",
+        temperature,
+        cases,
+        lambda c: request(c.input),
+        situation.block_on,
+    )

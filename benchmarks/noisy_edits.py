@@ -4,7 +4,8 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from benchmarks.traffic import Edit
+from benchmarks.simulated import Truth, numbered
+from gate.suites.types import BlockOn
 
 Change = Callable[[list[float], list[int], random.Random], list[float]]
 """From each case's accuracy and label to its accuracy after the edit."""
@@ -35,6 +36,10 @@ def thinner(before: list[float], labels: list[int], rng: random.Random) -> list[
     return [value * 0.9 for value in before]
 
 
+def falls_to(level: float) -> Change:
+    return lambda before, labels, rng: [level] * len(before)
+
+
 def collapse(before: list[float], labels: list[int], rng: random.Random) -> list[float]:
     """The first label falls to a tenth, and the others make up for it as far as they can."""
     after = reshuffled(before, labels, rng)
@@ -52,24 +57,25 @@ class NoisyEdit:
     labels: int = 8
     drift: Change = same
     harmless: bool = False
+    tags: int = 0
+    start: Callable[[random.Random], float] = accuracy
 
-    def draw(self, rng: random.Random) -> Edit:
-        labels = [number % self.labels for number in range(self.cases)]
-        recorded = [accuracy(rng) for _ in labels]
+    def draw(self, rng: random.Random) -> list[Truth]:
+        expected = numbered(self.labels, self.cases)
+        labels = list(map(int, expected))
+        recorded = [self.start(rng) for _ in labels]
         base = self.drift(recorded, labels, rng)
-        then, before, after = (
-            [
-                {str(label): p, str((label + 1) % self.labels): 1 - p}
-                for label, p in zip(labels, accuracies, strict=True)
-            ]
-            for accuracies in (recorded, base, self.change(base, labels, rng))
-        )
-        return Edit(list(map(str, labels)), before, after, recorded=then)
+        head = self.change(base, labels, rng)
+        tags = [(str(n * self.tags // self.cases),) for n in range(self.cases) if self.tags]
+        return [
+            Truth(base, head, recorded, expected=expected, tags=tags, block_on=BlockOn.NET_LOSS)
+        ]
 
 
 EDITS = [
     NoisyEdit("None", 50, same, harmless=True),
     NoisyEdit("None", 300, same, harmless=True),
+    NoisyEdit("None; 1,000 tags of three cases", 3000, same, harmless=True, tags=1000),
     NoisyEdit("Fixes as many as it breaks", 100, reshuffled, harmless=True),
     NoisyEdit("Fixes as many as it breaks", 300, reshuffled, harmless=True),
     NoisyEdit("Fixes as many as it breaks", 300, reshuffled, labels=77, harmless=True),
@@ -81,6 +87,8 @@ EDITS = [
     NoisyEdit("Loses 7 points", 2000, breaking(0.085), labels=77),
     NoisyEdit("Loses 15 points", 100, breaking(0.18)),
     NoisyEdit("Every case × 0.9", 300, thinner),
+    NoisyEdit("Every case 1 → 0.85", 100, falls_to(0.85), start=lambda _: 1),
+    NoisyEdit("Every case 1 → 0.975", 100, falls_to(0.975), start=lambda _: 1),
     NoisyEdit("One label collapses", 100, collapse),
     NoisyEdit("One label collapses", 300, collapse),
     NoisyEdit("One label collapses", 300, collapse, labels=77),

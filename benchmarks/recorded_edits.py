@@ -5,16 +5,24 @@ Each CSV file in the folder has the columns `case`, `expected`, and then one ans
 
 import csv
 import random
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 from itertools import permutations
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.traffic import Edit
+from benchmarks.simulated import Truth
+from gate.suites.types import BlockOn
 
-KINDS = ("Harmless", "Loses 5-10", "Loses 10+", "Label collapse")
+KINDS = (
+    "Harmless",
+    "No lower, a label falls 10-40",
+    "Label collapse",
+    "Loses under 3",
+    "Loses 3-5",
+    "Loses 5-10",
+    "Loses 10+",
+)
 NEAR_THE_BEST = 0.15
 """A base prompt must be this close to its file's best. Nobody ships the others."""
 
@@ -24,11 +32,28 @@ class Pair:
     rows: list[list[str]]
     base: int
     head: int
+    drop: float
+    worst_label: float
+    """The largest drop of one label. Both are measured on every row."""
+
+    @property
+    def kind(self) -> str:
+        if self.drop <= 0:
+            return KINDS[(self.worst_label > 0.1) + (self.worst_label >= 0.4)]
+        return KINDS[3 + sum(self.drop >= least for least in (0.03, 0.05, 0.1))]
+
+    def draw(self, cases: int, rng: random.Random) -> list[Truth]:
+        rows = rng.sample(self.rows, cases)
+        base, head = ([{row[column]: 1.0} for row in rows] for column in (self.base, self.head))
+        expected = [row[1] for row in rows]
+        return [Truth(base, head, expected=expected, temperature=0, block_on=BlockOn.NET_LOSS)]
 
 
 @cache
-def pairs_by_kind(folder: Path) -> dict[str, list[Pair]]:
-    found = defaultdict(list)
+def pairs(folder: Path, kind: str | None = None) -> list[Pair]:
+    if kind:
+        return [pair for pair in pairs(folder) if pair.kind == kind]
+    found = []
     for path in sorted(folder.glob("*.csv")):
         with path.open(encoding="utf-8", newline="") as file:
             header, *rows = csv.reader(file)
@@ -41,19 +66,10 @@ def pairs_by_kind(folder: Path) -> dict[str, list[Pair]]:
         best = max(score[0] for score in scores.values())
         for base, head in permutations(scores, 2):
             whole, *each = (a - b for a, b in zip(scores[base], scores[head], strict=True))
-            if scores[base][0] >= best - NEAR_THE_BEST and (kind := _kind(whole, max(each))):
-                found[kind].append(Pair(rows, base, head))
+            if scores[base][0] >= best - NEAR_THE_BEST:
+                found.append(Pair(rows, base, head, whole, max(each)))
     return found
 
 
-def draw(folder: Path, kind: str, cases: int, rng: random.Random) -> Edit:
-    pair = rng.choice(pairs_by_kind(folder)[kind])
-    rows = rng.sample(pair.rows, cases)
-    base, head = ([{row[column]: 1.0} for row in rows] for column in (pair.base, pair.head))
-    return Edit([row[1] for row in rows], base, head, temperature=0)
-
-
-def _kind(drop: float, worst_label: float) -> str | None:
-    if drop <= 0:
-        return KINDS[0] if worst_label <= 0.1 else KINDS[3] if worst_label >= 0.4 else None
-    return KINDS[2] if drop >= 0.1 else KINDS[1] if drop >= 0.05 else None
+def draw(folder: Path, kind: str | None, cases: int, rng: random.Random) -> list[Truth]:
+    return rng.choice(pairs(folder, kind)).draw(cases, rng)

@@ -1,9 +1,10 @@
 """The simulated changes that the error rates are measured on."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from benchmarks.rates import Draw
 from benchmarks.simulated import REFERENCE, Behaviour, Truth
 from gate.suites.types import Floors
 
@@ -12,7 +13,7 @@ from gate.suites.types import Floors
 class Scenario:
     change: str
     cases: int
-    draw: Callable[[random.Random], Sequence[Truth]]
+    draw: Draw
     at_most: float | None = None
     at_least: float | None = None
     """The target for the share of checks that block."""
@@ -21,7 +22,7 @@ class Scenario:
     rivals: bool = False
 
 
-def fixed(*truths: Truth) -> Callable[[random.Random], Sequence[Truth]]:
+def fixed(*truths: Truth) -> Draw:
     return lambda _: truths
 
 
@@ -33,7 +34,7 @@ def one_drop(to: float, index: int = 0, copies: int = 1, **settings: int) -> Tru
     return Truth(REFERENCE * copies, with_case(REFERENCE * copies, index, to), **settings)
 
 
-def random_suite(drop: float) -> Callable[[random.Random], Sequence[Truth]]:
+def random_suite(drop: float) -> Draw:
     """Twenty cases, mostly easy, each with its mistakes spread unevenly over three answers."""
 
     def behaviour(accuracy: float, split: Sequence[float]) -> Behaviour:
@@ -52,6 +53,7 @@ def random_suite(drop: float) -> Callable[[random.Random], Sequence[Truth]]:
 SAME = Truth(REFERENCE, REFERENCE)
 LARGE = REFERENCE * 10
 HALVES = [0.5] * 10
+FOUR_WRONG = [1] * 6 + [0] * 4
 DRIFTED = [accuracy * 0.6 for accuracy in REFERENCE]
 WAVERING = with_case(REFERENCE, 0, {"A": 0.6, "B": 0.2, "C": 0.2})
 SETTLED_WRONG = with_case(REFERENCE, 0, {"A": 0.25, "B": 0.75})
@@ -62,6 +64,13 @@ SCENARIOS = [
     Scenario("None", 100, fixed(Truth(LARGE, LARGE)), at_most=0.01, samples=11, rivals=True),
     Scenario(
         "None, every case at 0.5", 10, fixed(Truth(HALVES, HALVES)), at_most=0.01, rivals=True
+    ),
+    Scenario(
+        "None, four cases always wrong",
+        10,
+        fixed(Truth(FOUR_WRONG, FOUR_WRONG)),
+        at_most=0.01,
+        samples=13,
     ),
     Scenario("One case 1 → 0.93", 10, fixed(one_drop(0.93)), at_most=0.02, rivals=True),
     Scenario("One case 1 → 0.6", 10, fixed(one_drop(0.6)), at_least=0.95, rivals=True),
@@ -75,6 +84,8 @@ SCENARIOS = [
         rivals=True,
     ),
     Scenario("Every case × 0.9", 10, fixed(Truth(REFERENCE, [p * 0.9 for p in REFERENCE]))),
+    Scenario("Every case 1 → 0.85", 100, fixed(Truth([1] * 100, [0.85] * 100)), at_least=0.95),
+    Scenario("Every case 1 → 0.975", 100, fixed(Truth([1] * 100, [0.975] * 100))),
     Scenario(
         "None, stability alone",
         10,

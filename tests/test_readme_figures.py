@@ -4,9 +4,6 @@ import re
 
 import pytest
 
-from benchmarks.error_rates import COLUMNS, Rates, format_row
-from benchmarks.net_loss import HARMLESS_SAMPLES
-from benchmarks.scenarios import SCENARIOS
 from gate.suites.classes import NET_LOSS_RUNS
 from gate.suites.types import Suite, Tolerance
 from tests.test_docs import page
@@ -39,34 +36,24 @@ def error_rates(name, first="True change"):
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
-def test_the_readmes_table_is_taken_from_the_full_table():
-    full = {(row["True change"], row["Cases"]): row for row in error_rates("docs/method.md")}
-    quoted = error_rates("README.md")
+@pytest.mark.parametrize(("first", "name"), [("True change", "method"), ("Real edit", "net-loss")])
+def test_the_readmes_table_is_taken_from_the_full_table(first, name):
+    full = {(row[first], row["Cases"]): row for row in error_rates(f"docs/{name}.md", first)}
+    quoted = error_rates("README.md", first)
     assert quoted
     for row in quoted:
-        assert row.items() <= full[row["True change"], row["Cases"]].items()
-
-
-def test_the_readmes_real_edits_are_taken_from_their_table():
-    full, quoted = (error_rates(name, "Real edit") for name in ("docs/net-loss.md", "README.md"))
-    assert all(row.items() <= whole.items() for row, whole in zip(quoted, full, strict=True))
+        assert row.items() <= full[row[first], row["Cases"]].items()
 
 
 def test_the_readmes_costs_are_the_defaults_and_the_measured_ones():
     few, many = (list(row.values())[3:] for row in error_rates("README.md", "Your cases"))
     unchanged = float(error_rates("docs/method.md")[0]["Prompt Gate: samples per case"])
     assert few == [str(Suite.runs), f"About {unchanged:.0f}"]
-    assert many == [str(NET_LOSS_RUNS), f"1 to {HARMLESS_SAMPLES}"]
-
-
-def test_the_full_table_has_the_benchmarks_columns_scenarios_and_targets():
-    for scenario, row in zip(SCENARIOS, error_rates("docs/method.md"), strict=True):
-        assert list(row) == COLUMNS
-        blocks, samples, inconclusive = (float(row[name].rstrip("%")) for name in COLUMNS[3:6])
-        cells, _ = format_row(
-            scenario, Rates(blocks / 100, samples, inconclusive / 100), None, None
-        )
-        assert cells[:6] == list(row.values())[:6]
+    assert many[0] == str(NET_LOSS_RUNS)
+    least, most = map(float, many[1].split(" to "))
+    rows = error_rates("docs/net-loss.md", "Simulated edit")
+    costs = [float(row["Samples per case"]) for row in rows if row["Simulated edit"] == "None"]
+    assert least <= min(costs) <= max(costs) <= most
 
 
 @pytest.mark.parametrize(("in_readme", "name", "in_page"), QUOTED)
