@@ -13,10 +13,14 @@ from gate.suites.candidates import Candidate, load_candidate
 from gate.suites.changes.match import pair_cases
 from gate.suites.classes import NET_LOSS_FROM, NET_LOSS_RUNS, NET_LOSS_RUNS_AT_ZERO
 from gate.suites.types import BlockOn, Case, Suite
+from gate.verdict.compare.judge import FALSE_ALARMS, Terms
 from gate.verdict.compare.results import CompareResult, Entry, SuiteComparison
 from gate.verdict.compare.rounds import Contender, compare_all
 from gate.verdict.plan import request_from, sample_group
 from gate.verdict.results.call_cost import call_cost, usages
+
+_FRESH_FROM = 1_000_000
+"""Confirming samples are numbered from here, so that none is also behind the figures."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ async def compare(tree: Tree, source: LiveReplies, options: CompareOptions) -> C
     if len(suites) > 1 and any(candidate.prompt for candidate in options.candidates):
         raise InputError("A prompt belongs to one suite. Choose it with --suite.")
     lineups = [_line_up(tree, suite, options) for suite in suites]
-    results = [await _compare_suite(lineup, source) for lineup in lineups]
+    results = [await _compare_suite(lineup, lineups, source) for lineup in lineups]
     sizes = (sum(len(suite.cases) for suite in group) for group in (suites, loaded))
     notices = [partial_notice(*sizes)] if options.only.is_partial else []
     for suite, lineup in zip(suites, lineups, strict=True):
@@ -105,27 +109,38 @@ def _with_requests(suite: Suite, side: Suite, candidate: Candidate) -> Suite:
     return replace(side, cases=tuple(cases))
 
 
-async def _compare_suite(lineup: _Lineup, source: LiveReplies) -> SuiteComparison:
+async def _compare_suite(
+    lineup: _Lineup, lineups: Sequence[_Lineup], source: LiveReplies
+) -> SuiteComparison:
     suite = next(iter(lineup.sides.values()))
-    contenders = [
-        Contender(
-            {c.id: GradedSamples(source, sample_group(suite.name, c.id), c) for c in side.cases}
-        )
-        for side in lineup.sides.values()
-    ]
+    # Cases that every side sends alike are copies, and take the replies of the first.
+    first: dict[tuple[str, ...], str] = {}
+    sent = zip(*map(_sent, lineup.sides.values()), strict=True)
+    original = {c.id: first.setdefault(key, c.id) for c, key in zip(suite.cases, sent, strict=True)}
+
+    def streams(side: Suite, fresh: bool) -> dict[str, GradedSamples]:
+        groups = ((case, sample_group(suite.name, original[case.id])) for case in side.cases)
+        start = _FRESH_FROM if fresh else 0
+        return {
+            c.id: GradedSamples(source, group, c, start, confirming=fresh) for c, group in groups
+        }
 
     def reopen() -> None:
         for side in lineup.sides.values():
             source.pool.reopen(side.provider)
 
-    found = await compare_all(
-        suite.cases, contenders, suite.tolerance, pooled=lineup.pooled, after_failure=reopen
-    )
+    contenders = [
+        Contender(side.cases, streams(side, fresh=False), streams(side, fresh=True))
+        for side in lineup.sides.values()
+    ]
+    among = sum(other.pooled for other in lineups) if lineup.pooled else 1
+    terms = Terms(suite.tolerance, lineup.pooled, among, FALSE_ALARMS / len(lineups))
+    found = await compare_all(contenders, terms, reopen)
     entries = []
     for (name, side), contender, judged in zip(
         lineup.sides.items(), contenders, found, strict=True
     ):
-        calls = usages(s.reply for stream in contender.streams.values() for s in stream.taken)
+        calls = usages(s.reply for case in first.values() for s in contender.streams[case].taken)
         entries.append(
             Entry(name, side.provider, side.model, judged, call_cost(calls, side.prices))
         )

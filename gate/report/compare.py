@@ -11,14 +11,15 @@ from gate.report import overall, phrases
 from gate.report.call_cost import latency, money
 from gate.report.escape import markdown, one_line, sentence
 from gate.report.json_csv import FORMAT, slice_fields, spend_fields
-from gate.report.phrases import NO_VALUE, percent
 from gate.report.sentences import slice_name
-from gate.text import count, list_ids, shorten
-from gate.verdict.compare.results import CompareResult, Entry, Standing, SuiteComparison
+from gate.text import NO_VALUE, count, list_ids, percent, points, shorten
+from gate.verdict.compare.results import CompareResult, Doubt, Entry, Standing, SuiteComparison
 from gate.verdict.groups.slices import ACCURACY, STABILITY
+from gate.verdict.results.facts import SliceKind
 
 STANDINGS = {
     Standing.CURRENT: "current",
+    Standing.BETTER: "better",
     Standing.NO_WORSE: "no worse",
     Standing.UNDECIDED: "undecided",
     Standing.WORSE: "worse",
@@ -39,16 +40,18 @@ def headline(suite: SuiteComparison) -> str:
     if not fine:
         worse = all(entry.judgement.standing is Standing.WORSE for entry in suite.entries[1:])
         return f"No candidate {'is as good as' if worse else 'was shown to match'} {own.name}."
+    better = [entry.name for entry in fine if entry.judgement.standing is Standing.BETTER]
+    lead = f"Better than {own.name}: {list_ids(better)}. " if better else ""
     if best is None:
-        return (
-            f"No worse than {own.name}: {list_ids([entry.name for entry in fine])}. To rank them "
-            "by cost, give each `prices=INPUT/OUTPUT` in one currency."
-        )
+        if others := [entry.name for entry in fine if entry.name not in better]:
+            lead += f"No worse than {own.name}: {list_ids(others)}. "
+        return f"{lead}To rank them by cost, give each `prices=INPUT/OUTPUT` in one currency."
     now = f", against {money(own.cost)} now" if own.price is not None else ""
     unpriced = [entry.name for entry in fine if entry.price is None]
     return (
-        f"{best.name} is the cheapest candidate that is no worse: {money(best.cost)} for 1,000 "
-        f"calls{now}." + (f" The cost of {list_ids(unpriced)} is unknown." if unpriced else "")
+        f"{lead}{best.name} is the cheapest candidate that is no worse: {money(best.cost)} for "
+        f"1,000 calls{now}."
+        + (f" The cost of {list_ids(unpriced)} is unknown." if unpriced else "")
     )
 
 
@@ -57,8 +60,8 @@ def cells(entry: Entry) -> list[str]:
     whole, change, worst = found.overall, found.change, found.worst_slice
     difference = NO_VALUE
     if change:
-        points = round(100 * (change.after - change.before))
-        difference = f"{points:{'+' if points else ''}} ({overall.interval(change)})"
+        gain = points(change.after - change.before)
+        difference = f"{gain:{'+' if gain else ''}} ({overall.interval(change)})"
     name = worst and shorten(f"{worst.slice.kind} {worst.slice.name}", 32)
     return [
         shorten(entry.name, 60),
@@ -86,20 +89,32 @@ def explanations(suite: SuiteComparison) -> Iterator[str]:
 def _verdict(entry: Entry, suite: SuiteComparison) -> str:
     found = entry.judgement
     if found.standing is Standing.NO_WORSE:
-        most = suite.tolerance.suite if found.change else suite.tolerance.stability
-        return f"is no worse, within the tolerance of {most * 100:g} points."
+        return f"is no worse, within the tolerance of {found.within * 100:.3g} points."
+    if found.doubt is Doubt.BLIND:
+        return (
+            "is undecided: nearly every reply is wrong on both sides, or empty or refused on one, "
+            "so no loss could have shown. Look at the replies with `prompt-gate run`."
+        )
     if found.reason is None or found.fall is None:
         return "is undecided: too little could be measured."
+    ends = list(map(percent, found.fall))
     if isinstance(found.reason, str):
         what = f"accuracy on the case {found.reason}"
     elif found.reason in (ACCURACY, STABILITY):
         what = str(found.reason.kind)
+    elif found.reason.kind is SliceKind.SCORE:
+        what, ends = f"the mean score for {found.reason.name}", [f"{end:.2f}" for end in found.fall]
     else:
         what = f"accuracy on {slice_name(found.reason)}"
-    moved = f"{what} went from {' to '.join(map(percent, found.fall))}"
-    if found.standing is Standing.WORSE:
-        early = f" in the first {count(found.samples, 'sample')}, so it got no more calls"
-        return f"is worse: {moved}{early if found.stopped_early else ''}."
+    moved = f"{what} went from {' to '.join(ends)}"
+    if found.stopped_early:
+        moved += f" in the first {count(found.samples, 'sample')}, where it was stopped"
+    if found.standing is not Standing.UNDECIDED:
+        return f"is {STANDINGS[found.standing]}: {moved}. Fresh samples confirmed it."
+    if found.doubt is Doubt.UNCONFIRMED:
+        return f"is undecided: {moved}, but that was not confirmed on fresh samples."
+    if found.doubt is Doubt.REAL_BUT_NOT_WORSE:
+        return f"is undecided: {moved}. Whether that matters is for you to judge."
     more = "More cases" if suite.pooled else "More samples (`--runs`)"
     return f"is undecided: {moved}, and a loss beyond tolerance is possible. {more} would tell."
 

@@ -1,5 +1,6 @@
 """`prompt-gate compare`, against simulated models on loopback."""
 
+import itertools
 import json
 
 import pytest
@@ -9,6 +10,7 @@ from tests.support.model_server_forms import INPUT_TOKENS, OUTPUT_TOKENS
 from tests.support.project import BENIGN, CASES, HARMFUL
 
 WORDS = {"twice": "DR-101", "never": "DR-104", "cancelled": "DR-107", "stolen": "DR-201"}
+REFUSAL = {"refusal": "No."}
 MANY = [
     {"id": f"{word}{n}", "input": f"{word} {n}", "expect": label, "tags": [word]}
     for word, label in WORDS.items()
@@ -35,6 +37,18 @@ def sent_to(model, name):
     return [body for body in model.bodies if body["model"] == name]
 
 
+def traffic(project, model, broken=(), fixed=(), cases=None, name="dispute"):
+    """100 numbered cases. `other` breaks and fixes those named, and the rest are right."""
+
+    def answer(body):
+        wrong = broken if body["model"] == "other" else fixed
+        return "UNKNOWN" if int(body["messages"][-1]["content"]) in wrong else "DR-101"
+
+    model.answer = answer
+    cases = cases or [{"input": str(n), "expect": "DR-101"} for n in range(100)]
+    project.suite(name, cases=cases, block_on="net_loss", runs=1)
+
+
 @pytest.fixture(autouse=True)
 def _models(project, model):
     """`bad` is mostly wrong, and `forgetful` has lost one label."""
@@ -59,7 +73,7 @@ def test_it_names_the_cheapest_that_is_no_worse_and_stops_paying_for_a_bad_one(
     assert "org/small:7b@v1 is the cheapest candidate that is no worse" in done.out
     own, _, small, bad = entries(done).values()
     assert own["samples"] == small["samples"] == (480 if keys else 160)
-    assert bad["stopped_early"] and bad["samples"] <= 40 >= len(sent_to(model, "bad"))
+    assert bad["stopped_early"] and bad["samples"] <= 40 and len(sent_to(model, "bad")) <= 60
     assert bad["interval"][0] < bad["difference"] < bad["interval"][1] < 0
     assert any(body.get("n", 1) > 1 for body in sent_to(model, "sim-1"))
     usage = own["usage"]
@@ -75,6 +89,125 @@ def test_a_lost_label_is_the_worst_slice_and_worse_even_when_the_whole_is_tolera
     assert (done.code, verdicts(done)) == (1, ["worse"])
     worst = entries(done)["forgetful"]["worst_slice"]
     assert (worst["name"], worst["before"], worst["after"]) == ("DR-107", 1, 0)
+
+
+def test_a_loss_is_confirmed_by_calls_of_their_own_which_leave_the_cost_alone(project, model):
+    traffic(project, model, broken=range(4))
+    done = compare(project, "--model", "other")
+    assert (done.code, verdicts(done)) == (1, ["worse"]) and "100% to 96%. Fresh" in done.out
+    repeats = model.bodies[200:]
+    assert {body["messages"][-1]["content"] for body in repeats} == set("0123")
+    assert {(b["model"], b.get("n", 1)) for b in repeats} == {("sim-1", 1), ("other", 1)}
+    assert [(e["samples"], e["usage"]["calls"]) for e in entries(done).values()] == [(100, 100)] * 2
+
+
+def test_two_suites_share_the_luck(project, model):
+    for name in ("dispute", "second"):
+        traffic(project, model, broken=range(4), name=name)
+    done = compare(project, "--model", "other")
+    assert [s["candidates"][0]["verdict"] for s in done.report["suites"]] == ["undecided"] * 2
+
+
+@pytest.mark.parametrize(
+    ("moved", "calls", "verdict"),
+    [
+        ({"broken": range(4)}, 205, "worse"),
+        ({"broken": range(100)}, 45, "worse"),
+        ({"fixed": range(8)}, 205, "better"),
+    ],
+)
+def test_running_out_of_calls_while_confirming_is_undecided_and_resumes(
+    project, model, moved, calls, verdict
+):
+    traffic(project, model, **moved)
+    first = compare(project, "--model", "other", "--max-calls", calls)
+    assert (first.code, verdicts(first)) == (3, ["undecided"]) and "max-calls" in first.out
+    assert verdicts(compare(project, "--model", "other")) == [verdict]
+    in_two_parts = len(model.calls)
+    compare(project, "--model", "other", "--fresh")
+    assert len(model.calls) == 2 * in_two_parts
+
+
+def test_better_counts_as_no_worse(project, model):
+    traffic(project, model, fixed=range(8))
+    done = compare(project, "--model", "other,prices=1/1", "--html=a.html")
+    assert (done.code, verdicts(done), done.suite["cheapest"]) == (0, ["better"], "other")
+    assert "Better than sim-1: other. other is the cheapest" in done.out
+    assert "A candidate is better" in project.read("a.html")
+
+
+def test_copies_of_a_request_count_once_and_are_paid_for_once(project, model):
+    inputs = [*range(60), *[0] * 7]
+    cases = [{"id": f"c{at}", "input": str(n), "expect": "DR-101"} for at, n in enumerate(inputs)]
+    traffic(project, model, broken=[0], cases=cases)
+    done = compare(project, "--model", "other")
+    other = entries(done)["other"]
+    assert (other["verdict"], other["difference"]) == ("undecided", pytest.approx(-1 / 60))
+    assert (
+        other["cases"] == other["samples"] == other["usage"]["calls"] == len(model.calls) / 2 == 60
+    )
+
+
+@pytest.mark.parametrize("keys", [{"class": "contract", "temperature": None}, {"runs": 8}])
+def test_a_loss_that_does_not_come_back_is_undecided(project, model, keys):
+    project.suite(cases=CASES[:1], **keys)
+    turns = itertools.count()
+
+    def answer(body):
+        fluke = body["model"] == "other" and next(turns) < keys.get("runs", 2)
+        return "UNKNOWN" if fluke else "DR-101"
+
+    model.answer = answer
+    done = compare(project, "--model", "other")
+    assert (done.code, verdicts(done)) == (0, ["undecided"]) and "not confirmed" in done.out
+
+
+def judged(project, model, score):
+    judge = {"judge": {"rubric": "Polite", "model": "judge"}}
+    project.suite(answer=None, cases=[{"input": word} for word in WORDS], checks=[judge])
+    model.answer = lambda body: (
+        json.dumps({"score": score("Yo there" in str(body))})
+        if body["model"] == "judge"
+        else {"other": "Yo there"}.get(body["model"], "Hello")
+    )
+    return compare(project, "--model", "other", "--runs=2")
+
+
+def test_each_confirming_sample_has_a_judgement_of_its_own(project, model):
+    assert verdicts(judged(project, model, lambda other: 0 if other else 1)) == ["worse"]
+    judgements = len(sent_to(model, "judge"))
+    assert judgements == len(model.calls) - judgements > 2 * 2 * len(WORDS)
+
+
+def test_a_lower_mean_score_is_undecided(project, model):
+    done = judged(project, model, lambda other: 0.72 if other else 0.95)
+    assert verdicts(done) == ["undecided"] and "went from 0.95 to 0.72" in done.out
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "cases"),
+    [
+        ("UNKNOWN", "UNKNOWN", MANY),
+        (REFUSAL, None, MANY),
+        (None, REFUSAL, [{"input": w} for w in WORDS]),
+    ],
+)
+def test_a_comparison_that_could_not_find_a_loss_is_undecided(project, model, own, other, cases):
+    def answer(body):
+        text = other if body["model"] == "other" else own
+        return text or model.follow_rules(body)
+
+    model.answer = answer
+    project.suite(cases=cases, runs=2)
+    done = compare(project, "--model", "other")
+    assert verdicts(done) == ["undecided"] and "no loss could have shown" in done.out
+
+
+def test_an_interval_that_says_nothing_is_left_out_of_every_report(project):
+    done = compare(project, "--model=other", "--runs=1", "--markdown=a.md", "--html=a.html")
+    assert entries(done)["other"]["interval"] is None
+    for report in done.out, project.read("a.md"), project.read("a.html"):
+        assert "no interval" in report and "None" not in report
 
 
 def test_too_few_samples_are_undecided(project):

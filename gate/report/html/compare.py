@@ -6,11 +6,12 @@ from math import ceil, floor, log10
 from gate.report import compare
 from gate.report.html.page import render
 from gate.report.html.scatter import x_of, y_of
-from gate.report.phrases import percent
+from gate.text import percent
 from gate.verdict.compare.results import CompareResult, Entry, Standing, SuiteComparison
 
 _MOODS = {
     Standing.CURRENT: "info",
+    Standing.BETTER: "good",
     Standing.NO_WORSE: "good",
     Standing.UNDECIDED: "warn",
     Standing.WORSE: "bad",
@@ -40,7 +41,8 @@ class _Plot:
 def compare_page(result: CompareResult) -> str:
     title, mood = "No candidate was shown to be as good", "warn"
     if all(suite.no_worse for suite in result.suites):
-        title, mood = "A candidate is no worse", "good"
+        better = any(e.judgement.standing is Standing.BETTER for e in result.suites[0].entries)
+        title, mood = f"A candidate is {'better' if better else 'no worse'}", "good"
     elif result.exit_code() == 1:
         title, mood = "Every candidate is worse", "bad"
     sections = [(suite, _plot(suite)) for suite in result.suites]

@@ -1,183 +1,164 @@
-"""Judging one candidate against the suite's own settings, on the samples that both have."""
+"""Judging one candidate by the rule of `check`. Only fresh pairs make it worse or better."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import log
-from operator import eq
 from statistics import fmean
 
-from gate.messages import Sample
+from gate.errors import MeasureError
 from gate.suites.types import Case, Tolerance
-from gate.verdict.compare.results import Judgement, Standing
-from gate.verdict.groups.estimate import BeforeAndAfter
-from gate.verdict.groups.figures import overall, slice_results
-from gate.verdict.groups.slices import ACCURACY, STABILITY, group_by_slice, score
-from gate.verdict.results.check import SliceResult
-from gate.verdict.results.facts import Slice
-from gate.verdict.stats.evidence import fisher_p
-from gate.verdict.stats.paired import change_interval, loss_evidence, paired_p, repeat_interval
-from gate.verdict.stats.settings import EPSILON, FLIP
-from gate.verdict.tally import Tally, group_of
+from gate.verdict.budget import share_among_suspects
+from gate.verdict.compare.pairs import Pair, confirm, distinct
+from gate.verdict.compare.results import Doubt, Judgement, Standing
+from gate.verdict.groups.estimate import Estimate
+from gate.verdict.groups.figures import overall, score_estimate, score_names, slice_results
+from gate.verdict.groups.rule import Fall, Rule, fell
+from gate.verdict.groups.slices import ACCURACY, STABILITY, group_by_slice
+from gate.verdict.results.facts import Slice, SliceKind
+from gate.verdict.sampling import is_no_reply
+from gate.verdict.stats.paired import loss_evidence
+from gate.verdict.stats.settings import DOUBT_P, EPSILON, NEAR_ZERO, SHOWN_MOVE
 
+FALSE_ALARMS, EARLY_SHARE = 0.01, 0.2
+"""For one candidate over all suites, and the share of that which confirms an early stop."""
 EARLY_ALPHA = 0.005
-"""For stopping on the whole, and again for stopping on any one case."""
-PARTS_ALPHA = 0.01
-"""Shared by the slices or the cases, at the end."""
+"""For trying an early stop on the whole, and again on any one case."""
 
 
 @dataclass(frozen=True)
-class Pair:
-    """One case, with equally many samples on each side."""
+class Terms:
+    tolerance: Tolerance
+    pooled: bool
+    among: int = 1
+    """How many suites share the luck of which cases they hold: the pooled ones, if this is one."""
+    alpha: float = FALSE_ALARMS
 
-    case: Case
-    own: Sequence[Sample]
-    other: Sequence[Sample]
-
-    @cached_property
-    def sides(self) -> tuple[Tally, Tally]:
-        return Tally.of(self.own), Tally.of(self.other)
-
-    @cached_property
-    def row(self) -> BeforeAndAfter:
-        before, after = self.sides
-        drop = (before.accuracy or 0) - (after.accuracy or 0)
-        flip = (drop > FLIP + EPSILON) - (-drop > FLIP + EPSILON)
-        return BeforeAndAfter(self.case, self.case.tags, (before, after), self.case.id, flip)
-
-    def drops(self, measured: Slice) -> list[float]:
-        """Independent drops: one for each sample or, for stability, for each two samples."""
-        sides = self.own, self.other
-        if measured == STABILITY:
-            acceptable = self.case.grading.acceptable
-            answers = ([group_of(sample.answer, acceptable) for sample in side] for side in sides)
-            before, after = (list(map(eq, side[::2], side[1::2])) for side in answers)
-        else:
-            before, after = ([s.right for s in side if s.right is not None] for side in sides)
-        return [old - new for old, new in zip(before, after, strict=False)]
+    def is_alone(self, case: Case) -> bool:
+        return not self.pooled or case.has_own_tolerance or not case.rule.sampled
 
 
 @dataclass(frozen=True)
-class _Loss:
-    """One that may be beyond its tolerance."""
+class Loss:
+    """Of a group, or of the case with this id. It is beyond its tolerance, or may be."""
 
     what: Slice | str
-    before: float
-    after: float
-    established: bool
+    change: tuple[float, float]
+    to_confirm: Sequence[Pair] = ()
+    """Its cases, if it fell. Otherwise it is only in doubt."""
+    least: float = 0
+    """What fresh pairs must exceed: the tolerance for chosen cases, whose luck is all in their
+    replies. Among many, repeating just the cases that moved understates a loss."""
 
 
-def judge(pairs: Sequence[Pair], tolerance: Tolerance, *, pooled: bool) -> Judgement:
+async def judge(pairs: Sequence[Pair], terms: Terms) -> Judgement:
     """The verdict once all the samples are in."""
-    figures = _figures(pairs, pooled)
-    parts = _slices(pairs, tolerance) if pooled else ()
-    losses = [*_whole(pairs, figures, tolerance, pooled), *parts, *_cases(pairs, pooled)]
+    found = _figures(pairs, terms)
+    rows, chosen, tolerance = [pair.row for pair in pairs], not terms.pooled, terms.tolerance
+    whole, blind = Estimate.of(ACCURACY, rows, chosen), _is_blind(pairs, found)
+    rose = Rule(tolerance, suites=terms.among).judge(ACCURACY, whole.reversed()) is Fall.FELL
+    losses = [*_groups(pairs, terms), *_cases(pairs, terms)]
+    # A model that was always wrong and is now sometimes right is less stable, and not worse.
+    fallen = [x for x in losses if x.to_confirm and not (x.what == STABILITY and (rose or blind))]
+    if fallen:
+        return await _confirm(found, fallen, terms.alpha * (1 - EARLY_SHARE))
+    if blind:
+        return replace(found, doubt=Doubt.BLIND)
     if losses:
-        loss = min(losses, key=lambda loss: not loss.established)
-        return _with_loss(figures, loss)
-    whole = figures.overall
-    measured = whole and (whole.change or whole.stability is not None)
-    return replace(figures, standing=Standing.NO_WORSE) if measured else figures
+        doubt = Doubt.REAL_BUT_NOT_WORSE if losses[0].to_confirm else None
+        return replace(found, reason=losses[0].what, fall=losses[0].change, doubt=doubt)
+    for name in score_names(rows):
+        if fell(scores := score_estimate(name, rows), SHOWN_MOVE, DOUBT_P):
+            what, doubt = Slice(SliceKind.SCORE, name), Doubt.REAL_BUT_NOT_WORSE
+            return replace(found, reason=what, fall=scores.change, doubt=doubt)
+    try:
+        if rose and await confirm(ACCURACY, pairs, tolerance.suite * chosen, terms.alpha, sign=-1):
+            return replace(found, standing=Standing.BETTER, reason=ACCURACY, fall=whole.change)
+    except MeasureError as error:
+        return replace(found, errors=(str(error),))
+    # Over a handful of chosen cases, what one case may lose is more than the mean's tolerance.
+    one = max(pair.case.tolerance.case for pair in pairs) / len(distinct(pairs)) if chosen else 0
+    measured, most = ACCURACY, max(tolerance.suite, one)
+    if not whole.scores:
+        measured, most, whole = STABILITY, tolerance.stability, Estimate.of(STABILITY, rows, chosen)
+    if whole.scores and whole.interval and whole.interval[0] >= -most - EPSILON:
+        return replace(found, standing=Standing.NO_WORSE, within=most)
+    return replace(found, reason=measured, fall=whole.change) if whole.scores else found
 
 
-def clearly_worse(pairs: Sequence[Pair], tolerance: Tolerance, *, pooled: bool) -> Judgement | None:
-    """A verdict before the end, if there is one. It may be asked for any number of times."""
-    graded = [(pair, drops) for pair in pairs if (drops := pair.drops(ACCURACY))]
+async def stop_early(pairs: Sequence[Pair], terms: Terms) -> Judgement | None:
+    """None until a loss is plain. It may then be tried once, because confirming spends luck."""
+    graded = [(pair, drops) for pair in distinct(pairs) if (drops := pair.drops)]
     # Repeats say nothing more about the luck of which cases a pooled suite holds.
     # Otherwise every case gives as many drops as the others, so that each counts the same.
-    count = 1 if pooled else min((len(drops) for _, drops in graded), default=1)
+    count = 1 if terms.pooled else min((len(drops) for _, drops in graded), default=1)
     evenly = [drop for _, drops in graded for drop in drops[:count]]
-    if _beyond(evenly, tolerance.suite, EARLY_ALPHA):
-        figures = _figures(pairs, pooled)
-        assert figures.change
-        loss = _Loss(ACCURACY, figures.change.before, figures.change.after, True)
-        return replace(_with_loss(figures, loss), stopped_early=True)
-    for pair, drops in () if pooled else graded:
-        if _beyond(drops, pair.case.tolerance.case, EARLY_ALPHA / len(graded)):
-            before, after = pair.sides[0].accuracy, pair.sides[1].accuracy
-            loss = _Loss(pair.case.id, before or 0, after or 0, True)
-            return replace(_with_loss(_figures(pairs, pooled), loss), stopped_early=True)
-    return None
+    tests: dict[Slice | str, float] = {ACCURACY: loss_evidence(evenly, terms.tolerance.suite)}
+    for pair, drops in () if terms.pooled else graded:
+        tests[pair.case.id] = loss_evidence(drops, pair.case.tolerance.case) - log(len(graded))
+    plain = {what for what, evidence in tests.items() if evidence >= -log(EARLY_ALPHA)}
+    losses = [*_groups(pairs, terms), *_cases(pairs, terms)] if plain else []
+    if not (fallen := [loss for loss in losses if loss.to_confirm and loss.what in plain]):
+        return None
+    found = await _confirm(_figures(pairs, terms), fallen, terms.alpha * EARLY_SHARE)
+    return replace(found, stopped_early=True)
 
 
-def _beyond(drops: Sequence[float], tolerance: float, alpha: float) -> bool:
-    return loss_evidence(drops, tolerance) >= -log(alpha)
+async def _confirm(figures: Judgement, fallen: Sequence[Loss], alpha: float) -> Judgement:
+    alphas = share_among_suspects(alpha, [x.what not in (ACCURACY, STABILITY) for x in fallen])
+    found = replace(figures, reason=fallen[0].what, fall=fallen[0].change, doubt=Doubt.UNCONFIRMED)
+    for loss, share in zip(fallen, alphas, strict=True):
+        measured = ACCURACY if isinstance(loss.what, str) else loss.what
+        try:
+            if await confirm(measured, loss.to_confirm, loss.least, share):
+                return replace(figures, standing=Standing.WORSE, reason=loss.what, fall=loss.change)
+        except MeasureError as error:
+            return replace(found, errors=(str(error),))
+    return found
 
 
-def _with_loss(figures: Judgement, loss: _Loss) -> Judgement:
-    standing = Standing.WORSE if loss.established else Standing.UNDECIDED
-    return replace(figures, standing=standing, reason=loss.what, fall=(loss.before, loss.after))
+def _figures(pairs: Sequence[Pair], terms: Terms) -> Judgement:
+    rows, chosen = [pair.row for pair in pairs], not terms.pooled
+    slices = slice_results(rows, terms.tolerance, chosen, {})
+    # A slice that really fell comes before a small one that chance moved further.
+    lower = (s for s in slices if s.moved and s.change.after < s.change.before)
+    worst, samples = next(lower, slices[0] if slices else None), [p.other for p in distinct(pairs)]
+    whole = overall(rows, chosen, {})
+    return Judgement(Standing.UNDECIDED, whole, worst, samples=sum(map(len, samples)))
 
 
-def _figures(pairs: Sequence[Pair], pooled: bool) -> Judgement:
-    rows = [pair.row for pair in pairs]
-    whole = overall(rows, False, {})
-    if whole.change:
-        change = replace(whole.change, interval=_interval(ACCURACY, pairs, pooled))
-        whole = replace(whole, change=change)
-    slices = slice_results(rows, Tolerance(), False, {})
-    worst: SliceResult | None = min(slices, key=_worst_first, default=None)
-    return Judgement(Standing.UNDECIDED, whole, worst, samples=sum(len(p.other) for p in pairs))
+def _groups(pairs: Sequence[Pair], terms: Terms) -> Iterator[Loss]:
+    """What the rule finds in the cases that are judged together, then what the figures show."""
+    counted = [p for p in pairs if p.case.rule.sampled and terms.is_alone(p.case) != terms.pooled]
+    for cases in (counted, pairs) if len(counted) < len(pairs) else (counted,):
+        slices = group_by_slice([(pair.case, pair.case.tags) for pair in cases])
+        groups = {ACCURACY: cases, STABILITY: cases}
+        groups |= {name: [cases[at] for at in positions] for name, positions in slices.items()}
+        found = {s: Estimate.of(s, (p.row for p in groups[s]), not terms.pooled) for s in groups}
+        rule = Rule(terms.tolerance, {name: found[name] for name in slices}, terms.among)
+        for name in ACCURACY, STABILITY, *sorted(slices, key=lambda s: -found[s].drop):
+            if (estimate := found[name]).exceeds(rule.allowed(name)):
+                # Chosen cases are judged one by one, so no slice or single case counts again.
+                spread = name == ACCURACY and estimate.without_worst > rule.allowed(name) + EPSILON
+                tested = cases is counted and (terms.pooled or spread or name == STABILITY)
+                real = tested and rule.judge(name, estimate) is Fall.FELL
+                least = 0 if terms.pooled else rule.allowed(name)
+                yield Loss(name, estimate.change, groups[name] if real else (), least)
 
 
-def _worst_first(found: SliceResult) -> tuple[bool, float, float]:
-    """A slice that really fell comes before a small one that chance moved further."""
-    gain = found.change.after - found.change.before
-    return not (found.moved and gain < 0), round(gain, 9), found.change.after
-
-
-def _interval(measured: Slice, pairs: Sequence[Pair], pooled: bool) -> tuple[float, float]:
-    if pooled:
-        return change_interval(_case_drops(measured, pairs))
-    found = [(drops, pair.case.rule.sampled) for pair in pairs if (drops := pair.drops(measured))]
-    return repeat_interval(found)
-
-
-def _case_drops(measured: Slice, pairs: Sequence[Pair]) -> list[float]:
-    scores = ([score(measured, p.case, tally) for tally in p.sides] for p in pairs)
-    return [before - after for before, after in scores if before is not None and after is not None]
-
-
-def _whole(
-    pairs: Sequence[Pair], figures: Judgement, tolerance: Tolerance, pooled: bool
-) -> Iterator[_Loss]:
-    whole, change = figures.overall, figures.change
-    if change and change.interval and change.interval[0] < -tolerance.suite - EPSILON:
-        far = change.before - change.after > tolerance.suite + EPSILON
-        yield _Loss(ACCURACY, change.before, change.after, far and change.interval[1] < 0)
-    # A model that was always wrong and is now sometimes right is less stable, and not worse.
-    gained = change and change.interval and change.interval[0] > 0
-    if whole and whole.stability_before is not None and whole.stability is not None and not gained:
-        low, high = _interval(STABILITY, pairs, pooled)
-        far = whole.stability_before - whole.stability > tolerance.stability + EPSILON
-        if far or (not change and low < -tolerance.stability):
-            yield _Loss(STABILITY, whole.stability_before, whole.stability, far and high < 0)
-
-
-def _slices(pairs: Sequence[Pair], tolerance: Tolerance) -> Iterator[_Loss]:
-    slices = group_by_slice([(pair.case, pair.case.tags) for pair in pairs])
-    for found in slice_results([pair.row for pair in pairs], tolerance, False, {}):
-        before, after = found.change.before, found.change.after
-        if found.moved and before - after > tolerance.slice + EPSILON:
-            p = paired_p(_case_drops(found.slice, [pairs[at] for at in slices[found.slice]]))
-            yield _Loss(found.slice, before, after, p <= PARTS_ALPHA / len(slices))
-
-
-def _cases(pairs: Sequence[Pair], pooled: bool) -> Iterator[_Loss]:
+def _cases(pairs: Sequence[Pair], terms: Terms) -> Iterator[Loss]:
     """The cases that matter one by one, the largest drop first."""
-    alone = [p for p in pairs if not pooled or p.case.has_own_tolerance or not p.case.rule.sampled]
-    for pair in sorted(alone, key=lambda pair: -fmean(pair.drops(ACCURACY) or [0])):
-        case, size, own, other = (
-            pair.case,
-            len(pair.own),
-            pair.sides[0].right,
-            pair.sides[1].right,
-        )
-        if own is None or other is None:
-            continue
-        if not case.rule.sampled:
-            if case.rule.passes(own, size) and not case.rule.passes(other, size):
-                yield _Loss(case.id, own / size, other / size, not case.known_failure)
-        elif (own - other) / size > case.tolerance.case + EPSILON:
-            real = fisher_p(own, size, other, size) <= PARTS_ALPHA / len(alone)
-            yield _Loss(case.id, own / size, other / size, real)
+    alone = [pair for pair in pairs if terms.is_alone(pair.case) and pair.drops]
+    for pair in sorted(alone, key=lambda pair: -fmean(pair.drops)):
+        case, found = pair.case, Estimate.of(ACCURACY, [pair.row])
+        if case.rule.sampled and found.exceeds(case.tolerance.case):
+            yield Loss(case.id, found.change, [pair], case.tolerance.case)
+        elif not case.rule.sampled and found.change.before > found.change.after == 0:
+            yield Loss(case.id, found.change, () if case.known_failure else [pair], Tolerance.case)
+
+
+def _is_blind(pairs: Sequence[Pair], figures: Judgement) -> bool:
+    """Whether hardly anything was right, or one side hardly ever replied."""
+    sides = [s for p in pairs for s in p.own], [s for p in pairs for s in p.other]
+    silent = any(fmean(map(is_no_reply, side)) >= 1 - NEAR_ZERO / 2 for side in sides)
+    change = figures.change
+    return silent or bool(change and change.before <= NEAR_ZERO / 2 and change.after <= NEAR_ZERO)

@@ -1,7 +1,7 @@
 """What `compare` found."""
 
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
 from gate.suites.types import Tolerance
 from gate.verdict.results.call_cost import CallCost
@@ -11,10 +11,23 @@ from gate.verdict.results.facts import Slice
 
 class Standing(StrEnum):
     CURRENT = "current"
+    BETTER = "better"
     NO_WORSE = "no_worse"
     UNDECIDED = "undecided"
     WORSE = "worse"
     ERROR = "error"
+
+    @property
+    def is_no_worse(self) -> bool:
+        return self in (Standing.BETTER, Standing.NO_WORSE)
+
+
+class Doubt(Enum):
+    UNCONFIRMED = auto()
+    REAL_BUT_NOT_WORSE = auto()
+    """A mean score fell, or stability fell as accuracy rose."""
+    BLIND = auto()
+    """The comparison could not have found a loss."""
 
 
 @dataclass(frozen=True)
@@ -23,10 +36,15 @@ class Judgement:
     overall: Overall | None = None
     worst_slice: SliceResult | None = None
     reason: Slice | str | None = None
-    """What is worse or in doubt: the whole, a slice, or the case with this id."""
+    """What is better, worse or in doubt: the whole, a slice, or the case with this id."""
     fall: tuple[float, float] | None = None
     """Its score with the suite's own settings, and with the candidate's."""
+    doubt: Doubt | None = None
+    """Why it is undecided, where more cases or samples are not the remedy."""
+    within: float = 0.0
+    """The loss that a candidate which is no worse was shown to stay within."""
     samples: int = 0
+    """Those behind its figures, which confirming samples are not."""
     stopped_early: bool = False
     errors: tuple[str, ...] = ()
     refused: bool = False
@@ -63,7 +81,7 @@ class SuiteComparison:
 
     @property
     def no_worse(self) -> list[Entry]:
-        return [entry for entry in self.entries if entry.judgement.standing is Standing.NO_WORSE]
+        return [entry for entry in self.entries if entry.judgement.standing.is_no_worse]
 
     @property
     def cheapest(self) -> Entry | None:

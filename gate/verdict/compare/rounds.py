@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from gate.concurrency import gather_all
 from gate.errors import BudgetSpent, MeasureError, NoAccess, Outage, Rejected
 from gate.messages import Sample, digest
-from gate.suites.types import Case, Tolerance
+from gate.suites.types import Case
 from gate.text import list_ids
-from gate.verdict.compare.judge import Pair, clearly_worse, judge
+from gate.verdict.compare.judge import Terms, judge, stop_early
+from gate.verdict.compare.pairs import Pair
 from gate.verdict.compare.results import Judgement, Standing
 from gate.verdict.groups.figures import overall_without_a_base
 from gate.verdict.sampling import SampleStream
@@ -24,11 +25,15 @@ TIMED_CALLS = 40
 class Contender:
     """The suite's own settings, or a candidate."""
 
+    cases: Sequence[Case]
+    """With its own requests."""
     streams: Mapping[str, SampleStream]
-    """By case id."""
+    fresh: Mapping[str, SampleStream]
+    """For confirming. Both are by case id, and copies of a request have the same replies."""
     failed: dict[str, str] = field(default_factory=dict)
     """Why a case could not be measured, by its id."""
     ended: Judgement | None = None
+    may_stop: bool = True
 
     async def draw(self, wanted: Mapping[str, int]) -> None:
         errors: list[MeasureError] = []
@@ -61,18 +66,12 @@ class Contender:
 
 
 async def compare_all(
-    cases: Sequence[Case],
-    contenders: Sequence[Contender],
-    tolerance: Tolerance,
-    *,
-    pooled: bool,
-    after_failure: Callable[[], None] = lambda: None,
+    contenders: Sequence[Contender], terms: Terms, after_failure: Callable[[], None] = lambda: None
 ) -> list[Judgement]:
     """A judgement for each contender. The first is the suite's own settings."""
     own, *candidates = contenders
     # A file is often sorted by label, and the first rounds must stand for all of it.
-    cases = sorted(cases, key=lambda case: digest(case.id))
-    rounds = list(_rounds(cases, pooled))
+    rounds = list(_rounds(sorted(own.cases, key=lambda case: digest(case.id)), terms.pooled))
     for number, wanted in enumerate(rounds, 1):
         running = [candidate for candidate in candidates if not candidate.ended]
         if own.ended or not running:
@@ -81,21 +80,26 @@ async def compare_all(
         # One after another, so that a slow or failing model does not hold up the others' calls.
         for candidate in () if own.ended else running:
             await candidate.draw(wanted)
-            if candidate.ended:
+            if not candidate.ended and candidate.may_stop and number < len(rounds):
+                found = await stop_early(_pairs(own, candidate), terms)
+                candidate.may_stop = not found
+                if found and (found.standing is Standing.WORSE or found.errors):
+                    candidate.ended = found
+            if candidate.ended and candidate.ended.errors:
                 after_failure()
-            elif number < len(rounds):
-                pairs = _pairs(cases, own, candidate)
-                candidate.ended = clearly_worse(pairs, tolerance, pooled=pooled)
-    judgements = [own.ended or _own(cases, own)]
+    judgements = [own.ended or _own(own)]
     for candidate in candidates:
-        found, pairs = candidate.ended, _pairs(cases, own, candidate)
+        found, pairs = candidate.ended, _pairs(own, candidate)
         if not found and (own.ended or not pairs):
             problem = "It was not compared, because the suite's own settings could not be measured."
             found = Judgement(Standing.ERROR, errors=(problem,))
         elif not found:
-            found = replace(judge(pairs, tolerance, pooled=pooled), errors=candidate.errors)
-            if found.standing is Standing.NO_WORSE and candidate.failed.keys() - own.failed.keys():
-                found = replace(found, standing=Standing.UNDECIDED)
+            found = await judge(pairs, terms)
+            if found.errors:
+                after_failure()
+            found = replace(found, errors=(*found.errors, *candidate.errors))
+            if found.standing.is_no_worse and candidate.failed.keys() - own.failed.keys():
+                found = replace(found, standing=Standing.UNDECIDED, reason=None)
         judgements.append(found)
     return judgements
 
@@ -107,18 +111,22 @@ def _rounds(cases: Sequence[Case], pooled: bool) -> Iterator[dict[str, int]]:
         yield {case.id: 1 for case in cases[start : start + size]}
     count, most = 1, max(case.runs for case in cases)
     while count < most:
-        timed = count * len(cases) < TIMED_CALLS
+        timed = count * len({case.request.fingerprint for case in cases}) < TIMED_CALLS
         count = count + 1 if timed else most if pooled else count + max(2, count // 2)
         yield {case.id: min(count, case.runs) for case in cases}
 
 
-def _pairs(cases: Sequence[Case], own: Contender, other: Contender) -> list[Pair]:
-    sides = ((case, own.samples(case.id), other.samples(case.id)) for case in cases)
-    return [Pair(case, a[: len(b)], b[: len(a)]) for case, a, b in sides if a and b]
+def _pairs(own: Contender, other: Contender) -> list[Pair]:
+    pairs = []
+    for old, new in zip(own.cases, other.cases, strict=True):
+        if (a := own.samples(old.id)) and (b := other.samples(new.id)):
+            fresh = own.fresh[old.id], other.fresh[new.id]
+            pairs.append(Pair(new, old.request.fingerprint, a[: len(b)], b[: len(a)], fresh))
+    return pairs
 
 
-def _own(cases: Sequence[Case], own: Contender) -> Judgement:
-    tallies = [(case, Tally.of(samples)) for case in cases if (samples := own.samples(case.id))]
-    samples_taken = sum(tally.samples for _, tally in tallies)
+def _own(own: Contender) -> Judgement:
+    tallies = [(case, Tally.of(samples)) for case in own.cases if (samples := own.samples(case.id))]
+    samples_taken = sum({c.request.fingerprint: tally.samples for c, tally in tallies}.values())
     whole = overall_without_a_base(tallies)
     return Judgement(Standing.CURRENT, whole, samples=samples_taken, errors=own.errors)

@@ -98,21 +98,6 @@ def change_interval(drops: Sequence[float]) -> tuple[float, float]:
     return max(-mean - half, -1.0), min(-mean + half, 1.0)
 
 
-def repeat_interval(cases: Sequence[tuple[Sequence[float], bool]]) -> tuple[float, float]:
-    """The 95% interval of the mean gain on these very cases: only their replies are luck.
-
-    Takes each case's drops, and whether it is sampled. Three drops in all are added to the spread
-    of the sampled cases, so that a run in which nothing moved does not claim to be certain.
-    """
-    mean, variance = fmean(fmean(drops) for drops, _ in cases), 0.0
-    for drops, sampled in cases:
-        size, centre = len(drops), fmean(drops) if len(drops) > 1 else 0
-        spread = sum((drop - centre) ** 2 for drop in drops) * size / max(size - 1, 1)
-        variance += (spread + (3 / len(cases) if sampled else 0)) / size**2
-    half = z_of(0.025) * sqrt(variance) / len(cases)
-    return max(-mean - half, -1.0), min(-mean + half, 1.0)
-
-
 def loss_evidence(drops: Sequence[float], tolerance: float) -> float:
     """The logarithm of an e-value against "the mean drop is at most `tolerance`".
 
