@@ -32,6 +32,7 @@ class PooledCase(CaseSamples):
         self._pairs: list[tuple[Sample, Sample]] = []
         self._alone: Tally | None = None
         self._heads: dict[int, Tally] = {}
+        self._paired: dict[tuple[int, int], Sides] = {}
 
     @cached_property
     def random_rank(self) -> str:
@@ -66,8 +67,10 @@ class PooledCase(CaseSamples):
         if not (pairs := self.pairs[:count]):
             return (self.stored, self._alone) if self.stored and self._alone else None
         earlier = self.sides.screen.taken[: self.screened] if with_screen else ()
-        head, control = zip(*pairs, strict=True)
-        return Tally.of(control), Tally.of([*earlier, *head])
+        if (sizes := (len(earlier), len(pairs))) not in self._paired:
+            head, control = zip(*pairs, strict=True)
+            self._paired[sizes] = Tally.of(control), Tally.of([*earlier, *head])
+        return self._paired[sizes]
 
     async def screen(self, size: int) -> None:
         """Asking again with a larger size adds to the same samples."""

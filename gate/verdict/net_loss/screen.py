@@ -71,7 +71,8 @@ async def screen(
     again = sorted({case for group in low for case in group.cases}, key=lambda c: c.random_rank)
     await in_waves(source, again, lambda case: case.screen(case.most), 4, screening=True)
     spent = await _distrust_low_baselines([s for s in groups if s.group.cases])
-    return _screened(plan, cases) if again or spent else groups, spent
+    changed = again or any(case.baseline_too_low for case in cases)
+    return _screened(plan, cases) if changed else groups, spent
 
 
 def _screened(plan: SuitePlan, cases: Sequence[PooledCase]) -> list[Screened]:
