@@ -24,7 +24,7 @@ async def in_waves(
     confirming. `calls_each` is about the most that one step takes. Saved replies take none.
     """
     limit, done = source.call_limit or 0, 0
-    kept = max(limit * KEPT_FOR_CONFIRMING, min(limit / 2, LEAST_KEPT))
+    kept = max(limit * KEPT_FOR_CONFIRMING, LEAST_KEPT) if limit >= 2 * LEAST_KEPT else 0
     while done < len(items):
         left = max(limit - source.calls_made, 0)
         if screening and limit and left <= kept:

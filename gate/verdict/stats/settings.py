@@ -67,9 +67,9 @@ FAILED_TRIES = 4
 of its calls by chance does that once in 10,000 cases."""
 FAILING_P = 0.0005
 """It has also failed if it is empty or refused more often than head, by this much."""
-KEPT_FOR_CONFIRMING, LEAST_KEPT = 0.25, 60
-"""The share of a call limit that screening leaves, where it has found something to confirm. Of a
-small limit it leaves up to half, since one collapsed case can take 30 pairs."""
+KEPT_FOR_CONFIRMING, LEAST_KEPT = 0.25, 40
+"""The share of a call limit that screening leaves, where it has found something to confirm. Fewer
+than 20 pairs confirm little, so it leaves that many or, of a very small limit, none."""
 
 # The mean of a suite that is judged case by case. A z is a number of standard errors.
 MEAN_SCREEN_ROUNDS = 3
