@@ -1,11 +1,12 @@
 """Suites made in memory, and samples that follow a script, so that a rule is tested exactly.
 
 A script has one letter for each sample, and A is the right answer. It repeats, or only the part
-after a `|` does: `BB|A` is wrong twice and then always right. `!` is a rejected request, and `$`
-the end of the call budget.
+after a `|` does: `BB|A` is wrong twice and then always right. `_` is an empty reply, `!` a
+rejected request, and `$` the end of the call budget.
 """
 
 import asyncio
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from itertools import chain, cycle, islice
 
@@ -19,6 +20,8 @@ from gate.verdict.check import run_comparisons
 from gate.verdict.plan import plan_suite
 from gate.verdict.sampling import Stage
 from gate.verdict.suite_result import build_suite_result
+
+_SHAPES = {"_": ("malformed",)}
 
 
 def case(name="c", expect="A", input=None, **settings):
@@ -48,7 +51,10 @@ def samples(script, case, count):
     if "$" in letters:
         raise BudgetSpent("No more calls.")
     expected = case.grading.acceptable
-    return [Sample(letter, letter in expected if expected else None) for letter in letters]
+    return [
+        Sample(letter, letter in expected if expected else None, shapes=_SHAPES.get(letter, ()))
+        for letter in letters
+    ]
 
 
 def baseline(suite, scripts, earlier=None):
@@ -67,6 +73,12 @@ class Script:
     control_screen: str | None = None
     anchor: str | None = None
     """An earlier baseline than the stored one."""
+    # Only pooled.py reads the rest.
+    expect: str = "A"
+    tags: tuple[str, ...] = ()
+    reached: bool = True
+    only_in: str | None = None
+    """The prompt, `old` or `new`, of the one commit that has the case."""
 
 
 @dataclass
@@ -98,11 +110,14 @@ class Source:
         return self._streams.setdefault(key, Stream(letters, case))
 
     def drawn(self, stage=None, *, head=None):
-        return sum(
-            len(stream.taken)
-            for (of_head, its_stage, _), stream in self._streams.items()
-            if head in (None, of_head) and stage in (None, its_stage)
-        )
+        return self.by_case(stage, head=head).total()
+
+    def by_case(self, stage=None, *, head=None):
+        found = Counter()
+        for (of_head, its_stage, _), stream in self._streams.items():
+            if head in (None, of_head) and stage in (None, its_stage):
+                found[stream.case.id] += len(stream.taken)
+        return found
 
 
 def decide_plan(plan, scripts, *, call_limit=False):

@@ -1,40 +1,26 @@
 """Each level of net_loss, at its edge. The scripts say what every single sample is."""
 
-import asyncio
 from dataclasses import replace
 
 import pytest
 
-from gate.suites.types import BlockOn
-from gate.verdict.check import run_comparisons
-from gate.verdict.plan import plan_suite
-from gate.verdict.results.check import Verdict
-from gate.verdict.suite_result import build_suite_result
-from tests.verdict.scripted import Script, Source, baseline, case, decide_plan, suite
-
-SAME = Script()
-BROKEN = Script(head="B")
-FIXED = Script(control="B", stored="B")
-
-
-def broken_for(pairs):
-    """Wrong while it is screened and in so many fresh pairs, and right from then on."""
-    return Script(screen="B", head="B" * pairs + "|A")
-
-
-def planned(scripts, tag=lambda number: (), name="s"):
-    scripts = [*scripts, *[SAME] * (100 - len(scripts))]
-    cases = [case(f"{name}{n}", runs=4, tags=tag(n)) for n in range(len(scripts))]
-    base, head = (
-        replace(suite(prompt, *cases, block_on=BlockOn.NET_LOSS), name=name)
-        for prompt in ("old", "new")
-    )
-    plan = plan_suite(base, head, baseline(base, [script.stored for script in scripts]))
-    return plan, {c.id: script for c, script in zip(cases, scripts, strict=True)}
-
-
-def result(scripts, **settings):
-    return decide_plan(*planned(scripts, **settings))[0]
+from gate.verdict.results.check import Cause, Status, Verdict
+from gate.verdict.results.facts import GroupDrifted, GroupFell
+from tests.verdict.pooled import (
+    BROKEN,
+    DRIFTED,
+    FIXED,
+    HALF,
+    NO_CONTROL,
+    SAME,
+    broken_for,
+    check_all,
+    findings,
+    planned,
+    result,
+    tagged,
+)
+from tests.verdict.scripted import Script
 
 
 @pytest.mark.parametrize(("cases", "blocks"), [(8, False), (9, True)])
@@ -43,38 +29,117 @@ def test_the_first_stage_has_a_quarter_of_the_level_and_its_pairs_count_once(cas
     assert result([broken_for(1)] * cases).has_loss is blocks
 
 
-@pytest.mark.parametrize(("pairs", "blocks"), [(2, False), (3, True)])
-def test_the_two_stages_are_combined_as_one_normal_statistic(pairs, blocks):
-    """Four losses in each stage make 2.17 standard errors, and 2.47 are needed."""
-    assert result([broken_for(pairs)] * 4).has_loss is blocks
+@pytest.mark.parametrize(("twice", "blocks"), [(1, False), (2, True)])
+def test_the_two_stages_are_combined_as_one_normal_statistic(twice, blocks):
+    """2.47 standard errors are needed. Four losses and then five make 2.40, and six 2.61."""
+    assert result([*[broken_for(3)] * twice, *[broken_for(2)] * (4 - twice)]).has_loss is blocks
 
 
-def test_cases_that_were_repeated_for_having_flipped_do_not_move_the_figures():
-    found = result([*[BROKEN] * 7, broken_for(1)])
-    assert found.has_loss
-    assert found.overall.change.after == pytest.approx(0.92)
+@pytest.mark.parametrize(("cases", "blocks"), [(6, False), (7, True)])
+def test_stability_has_one_stage_with_all_of_its_level(cases, blocks):
+    """1 in 2^7 is under 0.9%."""
+    found = result([Script(head="AB", expect="")] * cases, cases)
+    status = Status.REGRESSED if blocks else Status.INCONCLUSIVE
+    assert findings(found) == [(status, "stability")]
+    assert found.findings[0].cause is Cause.STABILITY
 
 
 @pytest.mark.parametrize(("others", "blocks"), [(0, True), (6, False)])
 def test_slices_share_their_level(others, blocks):
     """Six cases of a tag break, in an even trade. The more tags move, the less that shows."""
-    scripts = [*[BROKEN] * 6, *[FIXED] * 6, *[BROKEN, FIXED] * 3 * others]
-    tags = ["fell"] * 6 + [f"rose {n}" for n in range(6)]
-    tags += [f"level {n // 6}" for n in range(6 * others)]
-    assert result(scripts, tag=lambda n: tuple(tags[n : n + 1])).has_loss is blocks
+    scripts = [*tagged("fell", *[BROKEN] * 6), *[FIXED] * 6]
+    for number in range(others):
+        scripts += tagged(f"level {number}", *[BROKEN, FIXED] * 3)
+    assert result(scripts).has_loss is blocks
 
 
 @pytest.mark.parametrize(
-    ("cases", "verdict"), [(8, Verdict.INCONCLUSIVE), (12, Verdict.REGRESSION)]
+    ("cases", "verdict"), [(9, Verdict.INCONCLUSIVE), (10, Verdict.REGRESSION)]
 )
 def test_the_baseline_alone_must_show_much_more_than_a_control(cases, verdict):
-    scripts = [Script(head="B" if n < cases else "A", control="!") for n in range(100)]
-    assert result(scripts).verdict is verdict
+    """The whole suite has half of 0.1%, and ten broken cases have a mid-p of 1 in 2^11."""
+    assert result([NO_CONTROL] * cases).verdict is verdict
+
+
+@pytest.mark.parametrize(("cases", "blocks"), [(11, False), (12, True)])
+def test_with_no_control_every_other_group_shares_the_other_half(cases, blocks):
+    """There are four groups, and 1 in 2^13 is just under an eighth of 0.1%."""
+    scripts = [*tagged("fell", *[NO_CONTROL] * cases), *tagged("level", SAME, SAME)]
+    assert result(scripts, suite=0.9).has_loss is blocks
 
 
 def test_suites_share_the_chance_of_a_false_alarm():
     """Nine losses in the first stage are just enough for one suite."""
-    suites = [planned([broken_for(1)] * 9, name=name) for name in "ab"]
-    source = Source(suites[0][1] | suites[1][1])
-    evidence = asyncio.run(run_comparisons([plan for plan, _ in suites], source))
-    assert not any(build_suite_result(plan, evidence[plan.name]).has_loss for plan, _ in suites)
+    results, _ = check_all([planned([broken_for(1)] * 9, name=name) for name in "ab"])
+    assert not any(found.has_loss for found in results)
+
+
+@pytest.mark.parametrize(("suites", "blocks"), [(1, True), (2, False)])
+def test_suites_share_the_chance_that_an_even_trade_blocks(suites, blocks):
+    """Four broken cases have a mid-p of 3%."""
+    results, _ = check_all([planned([BROKEN] * 4, name=f"s{n}") for n in range(suites)])
+    assert results[0].has_loss is blocks
+
+
+@pytest.mark.parametrize(
+    ("scripts", "change", "needed"),
+    [
+        ([BROKEN] * 4, (1, 0.8), None),
+        ([BROKEN] * 3, (1, 0.85), 42),
+        ([NO_CONTROL] * 4, (1, 0.8), 86),
+        ([NO_CONTROL, *[BROKEN] * 2], (1, 0.85), 42),
+        ([NO_CONTROL, BROKEN], (1, 0.9), 62),
+        ([*[NO_CONTROL] * 2, BROKEN], (1, 0.85), 120),
+        ([broken_for(1)] * 4, (1, 0.8), 31),
+        ([HALF] * 2, (1, 1 - 2 * 4 / 7 / 20), 85),
+    ],
+)
+def test_a_doubt_says_how_many_cases_would_meet_the_level_that_it_missed(scripts, change, needed):
+    (found,) = result(scripts).findings
+    assert (found.status.blocks, found.cause) == (needed is None, Cause.MEAN)
+    assert found.cases_needed == needed
+    whole = found.remark.measured
+    assert found.remark == GroupFell(whole, pytest.approx(change), 20, 0.03, False, needed)
+
+
+@pytest.mark.parametrize(("other", "doubted"), [("B|A", False), ("BB|A", True)])
+def test_a_noisy_drop_that_fresh_pairs_do_not_support_is_cleared(other, doubted):
+    """The two stages need a p-value of 0.2 or less. These have 0.32 and 0.17."""
+    found = result([replace(HALF, head="BB|A"), replace(HALF, head=other)])
+    assert findings(found) == [(Status.INCONCLUSIVE, "accuracy")] * doubted
+
+
+@pytest.mark.parametrize("script", [BROKEN, Script(stored="B")], ids=["down", "up"])
+@pytest.mark.parametrize(("cases", "drifts"), [(5, False), (6, True)])
+def test_a_move_with_nothing_edited_is_drift_if_luck_cannot_explain_it(script, cases, drifts):
+    found = result([script] * cases, prompt="old", everything=True)
+    change = (1, 0.7) if script is BROKEN else (0.7, 1)
+    assert findings(found) == [(Status.DRIFT, "accuracy")] * drifts
+    for finding in found.findings:
+        assert finding.remark == GroupDrifted(finding.remark.measured, change, of_control=False)
+    assert found.cases[0].status is (Status.DRIFT if drifts else Status.UNCHANGED)
+
+
+@pytest.mark.parametrize(
+    ("cases", "noisy", "drifts"),
+    [(3, False, False), (4, False, True), (5, True, False), (6, True, True)],
+)
+def test_a_control_that_fell_too_is_drift_and_noise_makes_that_harder(cases, noisy, drifts):
+    found = result([*[DRIFTED] * cases, replace(SAME, screen="AB" if noisy else "A")])
+    assert findings(found) == [(Status.DRIFT, "accuracy")] * drifts
+    for finding in found.findings:
+        assert (finding.cause, finding.remark.of_control) == (Cause.MEAN, True)
+        assert finding.remark.change == pytest.approx((1, 1 - cases / 20))
+
+
+def test_being_less_stable_is_no_loss_if_it_comes_from_being_right_more_often():
+    assert findings(result([Script(head="AB", control="B", stored="B")] * 20)) == []
+
+
+@pytest.mark.parametrize(
+    ("empty", "of_head", "blocks"), [(10, 0, False), (11, 0, True), (11, 1, False)]
+)
+def test_a_control_that_is_empty_far_more_often_than_head_excuses_nothing(empty, of_head, blocks):
+    """1 in 2^11 is under 0.05%. No one case has more than a stray empty reply."""
+    scripts = [*[Script(head="B", control="_|B")] * empty, *[Script(head="_|A")] * of_head]
+    assert result(scripts).has_loss is blocks

@@ -1,6 +1,7 @@
 """The statistics across cases, against SciPy and against counting every way."""
 
 import itertools
+import math
 import random
 
 import pytest
@@ -8,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from gate.verdict.budget import Budget, share_among_suspects
 from gate.verdict.stats import paired
 
 
@@ -61,13 +61,60 @@ def test_the_detectable_loss_is_caught_nine_times_in_ten():
     assert 430 <= sum(paired.paired_p(drops) <= 0.05 for drops in samples) <= 475
 
 
-def test_both_policies_together_keep_to_the_budget():
-    budget = Budget(policies=2)
-    pooled, case, mean = budget.for_pooled_suite(3), budget.for_case(5, 40), budget.for_suite(2)
-    suspects = share_among_suspects(pooled.with_control, [False, False, True, True, True])
-    parts = [
-        3 * (sum(suspects) + pooled.without_control),
-        5 * case.with_control + 40 * 2 * case.without_control,
-        2 * (mean.with_control + mean.without_control),
-    ]
-    assert sum(parts) == pytest.approx(0.01)
+@pytest.mark.parametrize(("p", "z"), [(0.025, 1.96), (0.5, 0), (0, 7.94), (1, -7.94)])
+def test_a_p_value_stands_for_a_finite_number_of_standard_errors(p, z):
+    assert paired.z_of(p) == pytest.approx(z, abs=0.005)
+
+
+@pytest.mark.parametrize(("drops", "z"), [([1, 1, 1, -1, 0], 1), ([0.3, 0.4], 1.4), ([0, 0], 0)])
+def test_the_paired_z_is_the_total_over_its_spread(drops, z):
+    assert paired.paired_z(drops) == pytest.approx(z)
+
+
+def test_the_tests_are_exact_up_to_forty_cases_that_moved():
+    forty = [1] * 26 + [-1] * 14 + [0] * 5
+    assert paired.exact_p(forty) == pytest.approx(stats.binom.sf(25, 40, 0.5))
+    assert paired.chance_of_as_bad(forty, 0.05, 0) == pytest.approx(stats.binom.sf(25, 40, 0.5))
+    assert paired.exact_p([*forty, 1]) == pytest.approx(stats.norm.sf(13 / 41**0.5))
+
+
+@pytest.mark.parametrize(
+    ("drops", "p", "tolerance", "chance"),
+    [
+        ([0.5] * 64, 0.01, 0.1, 0.01),
+        ([0.5] * 64, 0.1, 0.1, stats.norm.sf(1.6)),
+        ([1] * 4, 0.5, 0.5, 1 / 16),
+        ([1] * 4, 1 / 16, 0, 1 / 16),
+    ],
+)
+def test_as_bad_means_both_as_rare_and_beyond_the_tolerance(drops, p, tolerance, chance):
+    assert paired.chance_of_as_bad(drops, p, tolerance) == pytest.approx(chance)
+
+
+@pytest.mark.parametrize(
+    ("drops", "gain", "spread"),
+    [([1] * 4 + [0] * 6, -0.4, 2.4 + 1), ([1, 1], -1, 3), ([-1, -1], 1, 3)],
+)
+def test_the_interval_adds_one_case_to_the_spread_and_has_three_at_least(drops, gain, spread):
+    half = 1.96 * spread**0.5 / len(drops)
+    expected = max(gain - half, -1), min(gain + half, 1)
+    assert paired.change_interval(drops) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_evidence_of_a_loss_is_the_mean_wealth_of_five_gamblers():
+    drops = [1, 1, 1, 0, -1]
+    stakes = 0.1, 0.2, 0.4, 0.6, 0.9
+    wealth = [math.prod(1 + stake * (drop - 0.2) / 1.2 for drop in drops) for stake in stakes]
+    assert paired.loss_evidence(drops, 0.2) == pytest.approx(math.log(sum(wealth) / 5))
+
+
+@pytest.mark.parametrize(
+    ("cases", "z", "needed"), [(10, 1, 62), (50, 1, 310), (50, -1, 3500), (50, 9, 51), (3, 9, 4)]
+)
+def test_the_cases_needed_are_more_than_now_and_rounded_up_to_two_digits(cases, z, needed):
+    assert paired.cases_needed(cases, z, 0.05) == needed
+
+
+def test_the_detectable_loss_counts_its_own_spread():
+    loss = paired.detectable_loss(300, 0.1, 0.05)
+    assert loss / ((0.1 + loss) / 300) ** 0.5 == pytest.approx(stats.norm.isf([0.05, 0.1]).sum())

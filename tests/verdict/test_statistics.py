@@ -1,12 +1,14 @@
 """The statistics against SciPy, and the guarantee against exact enumeration."""
 
 from collections import defaultdict
+from math import inf
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
+from gate.messages import Sample
 from gate.suites.classes import ROBUSTNESS_RUNS
 from gate.verdict.stats import settings
 from gate.verdict.stats.evidence import (
@@ -17,6 +19,9 @@ from gate.verdict.stats.evidence import (
     shortfall_odds,
     wilson_interval,
 )
+from gate.verdict.stats.rates import Counts, accuracy_counts, dropped_significantly
+from gate.verdict.stats.rates import rates as rates_of
+from gate.verdict.tally import Tally
 
 rates = st.integers(1, 160).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n)))
 
@@ -107,3 +112,67 @@ def test_a_tighter_tolerance_never_samples_less(tolerance):
     assert (
         stats.binom.pmf(tight.first, tight.first, 1 - tight.drop) <= settings.FIRST_LOOK_MISS_RATE
     )
+
+
+@pytest.mark.parametrize(
+    ("hits", "level", "evidence"), [(0, 0, 0), (8, 1, inf), (9, 1, 0.1)], ids=str
+)
+def test_nothing_falls_short_of_zero_and_one_miss_falls_short_of_one(hits, level, evidence):
+    assert shortfall_evidence(hits, 9, level) == evidence
+
+
+def test_overwhelming_evidence_does_not_overflow():
+    found = paired_evidence(2000, 0), drop_odds(4000, 4000, 0, 4000, 0.9, 0.2)
+    assert all(1e200 < odds < inf for odds in (*found, shortfall_odds(0, 4000, 0.9, 0.2)))
+
+
+def test_odds_at_the_ends_of_the_scale():
+    assert drop_odds(40, 40, 0, 10, 0.4, 1) == 0
+    assert shortfall_odds(1, 1, 1, 0.2) == pytest.approx(0.7975 / 0.9975)
+    assert shortfall_odds(1, 1, 0, 0.2) == pytest.approx(0.5)
+    assert shortfall_odds(0, 1, 0, 0.2) == pytest.approx(0.99875 / 0.9975)
+    assert shortfall_odds(1, 1, 0.1, 0.2) == pytest.approx(0.02 / 0.1)
+
+
+@pytest.mark.parametrize(
+    ("right", "answers", "counts"),
+    [
+        ((1, 0), {"A": 4, "B": 1}, ((1, 4), (0, 5))),
+        ((1, None), {"A": 4, "B": 1}, ((3, 4), (1, 5))),
+        ((None, 4), {"A": 5}, ((3, 4), (0, 5))),
+    ],
+)
+def test_a_rate_is_accuracy_or_else_agreement_with_the_usual_answer(right, answers, counts):
+    assert rates_of(Tally({"B": 3, "A": 1}, right[0]), Tally(answers, right[1])) == counts
+
+
+def test_only_right_samples_count_as_hits():
+    assert accuracy_counts([Sample("A", right) for right in (True, False, None)]) == (1, 3)
+
+
+@pytest.mark.parametrize(
+    ("scale", "tolerance", "dropped"), [(20, 0.29, True), (20, 0.3, False), (1, 0.29, False)]
+)
+def test_a_significant_drop_is_beyond_both_the_tolerance_and_luck(scale, tolerance, dropped):
+    before, after = (Counts(hits * scale, 10 * scale) for hits in (8, 5))
+    assert dropped_significantly(before, after, tolerance) is dropped
+
+
+@pytest.mark.parametrize(
+    ("tolerance", "sizes"),
+    [(0, (0.05, 77, 462, 1000)), (0.1, (0.2, 18, 108, 450)), (0.2, (0.4, 8, 48, 160)),
+     (0.3, (0.5, 6, 48, 160)), (0.9, (0.99, 4, 48, 160))],
+)  # fmt: skip
+def test_the_sample_sizes_of_a_tolerance(tolerance, sizes):
+    found = settings.SampleSizes.for_tolerance(tolerance)
+    assert (found.drop, found.first, found.screen_most, found.confirm_most) == pytest.approx(sizes)
+
+
+@pytest.mark.parametrize(("floor", "drop"), [(1, 0.05), (0.95, 0.1), (0.5, 0.2)])
+def test_a_higher_floor_looks_for_a_smaller_shortfall(floor, drop):
+    assert settings.SampleSizes.for_floor(floor).drop == pytest.approx(drop)
+
+
+def test_looks_widen_and_end_at_the_most():
+    looks = settings.SampleSizes(0.4).confirm_looks()
+    assert list(looks) == [*range(10, 81, 10), 100, 120, 150, 160]
