@@ -7,6 +7,7 @@ from gate.messages import Request
 from gate.suites.types import BlockOn, Tolerance
 from gate.verdict.check import run_comparisons
 from gate.verdict.plan import plan_suite, together
+from gate.verdict.results.facts import GroupDrifted, GroupFell
 from gate.verdict.suite_result import build_suite_result
 from tests.verdict.scripted import Script, Source, baseline, case, suite
 
@@ -34,6 +35,8 @@ def planned(
     *,
     name="s",
     prompt="new",
+    recorded_with="old",
+    app=None,
     temperature=0.7,
     block_on=BlockOn.NET_LOSS,
     everything=False,
@@ -48,7 +51,7 @@ def planned(
         def request(case):
             system = text if scripts[case.id].reached else "old"
             messages = {"role": "system", "content": system}, {"role": "user", "content": case.id}
-            return Request("sim", "sim", messages, temperature)
+            return Request("sim", "sim", messages, temperature, app=app)
 
         own = [c for c in cases if scripts[c.id].only_in in (None, text) and keep(scripts[c.id])]
         return replace(
@@ -58,7 +61,7 @@ def planned(
             request_for=request,
         )
 
-    recorded, stored = version("old", lambda script: script.stored), None
+    recorded, stored = version(recorded_with, lambda script: script.stored), None
     history = [scripts[c.id] for c in recorded.cases]
     if any(script.anchor for script in history):
         stored = baseline(recorded, [script.anchor or script.stored for script in history])
@@ -84,6 +87,7 @@ def result(scripts, size=20, **settings):
 
 
 def findings(result):
-    """The status of each, and the name of its group."""
+    """The status of each, and the name of its group. Each must be the policy's own."""
+    assert all(isinstance(found.remark, GroupFell | GroupDrifted) for found in result.findings)
     groups = ((found.status, found.remark.measured) for found in result.findings)
     return [(status, group.name or group.kind.value) for status, group in groups]

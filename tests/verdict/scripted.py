@@ -2,7 +2,7 @@
 
 A script has one letter for each sample, and A is the right answer. It repeats, or only the part
 after a `|` does: `BB|A` is wrong twice and then always right. `_` is an empty reply, `!` a
-rejected request, and `$` the end of the call budget.
+rejected request, and `$` the end of the call budget. A small letter comes from another model.
 """
 
 import asyncio
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, cycle, islice
 
 from gate.errors import BudgetSpent, Rejected
-from gate.messages import Request, Sample
+from gate.messages import Reply, Request, Sample
 from gate.suites.grading_rules import AnswerRules, Grading
 from gate.suites.types import Case, Suite
 from gate.verdict.baseline.file import Baseline
@@ -20,8 +20,6 @@ from gate.verdict.check import run_comparisons
 from gate.verdict.plan import plan_suite
 from gate.verdict.sampling import Stage
 from gate.verdict.suite_result import build_suite_result
-
-_SHAPES = {"_": ("malformed",)}
 
 
 def case(name="c", expect="A", input=None, **settings):
@@ -52,7 +50,12 @@ def samples(script, case, count):
         raise BudgetSpent("No more calls.")
     expected = case.grading.acceptable
     return [
-        Sample(letter, letter in expected if expected else None, shapes=_SHAPES.get(letter, ()))
+        Sample(
+            letter.upper(),
+            letter.upper() in expected if expected else None,
+            Reply(model="another" if letter.islower() else "sim"),
+            shapes=("malformed",) if letter == "_" else (),
+        )
         for letter in letters
     ]
 

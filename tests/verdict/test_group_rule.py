@@ -54,7 +54,7 @@ def test_each_group_has_its_own_tolerance_and_level(measured, allowed, alone, sh
         (moved(6, same=194), 1, Fall.FINE),
         (moved(1, same=9), 1, Fall.IN_DOUBT),
         (moved(3, same=7), 1, Fall.IN_DOUBT),
-        (moved(4, same=6), 1, Fall.FELL),
+        (moved(4, same=96), 1, Fall.FELL),
         (moved(4, same=6), 2, Fall.IN_DOUBT),
     ],
 )

@@ -9,7 +9,19 @@ from gate.errors import BudgetSpent
 from gate.verdict.results.check import Cause, Status, Verdict
 from gate.verdict.results.facts import Listed, Listing, MeanNotSettled
 from gate.verdict.sampling import Stage
-from tests.verdict.pooled import BROKEN, FIXED, HALF, SAME, WRONG, check, check_all, planned, tagged
+from tests.verdict.pooled import (
+    BROKEN,
+    DRIFTED,
+    FIXED,
+    HALF,
+    NO_CONTROL,
+    SAME,
+    WRONG,
+    check,
+    check_all,
+    planned,
+    tagged,
+)
 from tests.verdict.scripted import Script, Source
 
 UNGRADED = Script(expect="")
@@ -59,7 +71,7 @@ def test_with_no_baseline_the_control_is_sampled_as_often_as_head():
 def test_a_suite_gets_second_samples_past_half_its_tolerance_unless_it_plainly_fell(
     broken, tolerance, again
 ):
-    _, source = check([BROKEN] * broken, 40, suite=tolerance)
+    _, source = check(tagged("fell", *[BROKEN] * broken), 40, suite=tolerance)
     assert (screened(source) == {2: 40}) is again
 
 
@@ -97,7 +109,7 @@ def test_a_control_that_is_often_right_replaces_a_baseline_of_wrong_cases(right,
     scripts = [*[Script(head="B", stored="B")] * right, *[WRONG] * wrong]
     result, source = check(scripts, temperature=0, suite=0.5)
     low = tuple(f"s{number}" for number in range(right + wrong))
-    assert spot_checked(source) == set(low)
+    assert source.by_case(Stage.SCREEN, head=False) == dict.fromkeys(low, 1)
     assert result.notices == (Listed(Listing.BASELINE_TOO_LOW, low),) * replaced
     assert result.overall.change.broken == right * replaced
 
@@ -117,6 +129,10 @@ def test_a_case_that_is_sometimes_right_gets_no_spot_check(script):
         pytest.param([BROKEN] * 6, 20, {1: 14, 2: 6}, id="more of them need fewer repeats"),
         pytest.param([*[BROKEN] * 8, FIXED, FIXED], 20, {1: 10, 4: 10}, id="fixed ones too"),
         pytest.param([*[BROKEN] * 4, HALF], 20, {1: 16, 3: 4}, id="flips are most of the loss"),
+        pytest.param([*[BROKEN] * 3, FIXED, *[HALF] * 4], 10, {4: 10}, id="or less than half"),
+        pytest.param(
+            [DRIFTED, *[Script(screen="A", head="B")] * 2], 10, {9: 10}, id="a small loss"
+        ),
         pytest.param([HALF] * 6, 10, {3: 10}, id="noise repeats every case"),
         pytest.param([HALF] * 2, 10, {9: 10}, id="at most eight times"),
         pytest.param([HALF] * 2, 20, {5: 20}, id="within 100 pairs"),
@@ -133,6 +149,24 @@ def test_the_second_stage_repeats_what_can_settle_the_suspicion(scripts, size, p
 def test_a_suspect_slice_is_confirmed_along_with_twenty_other_cases():
     result, source = check(tagged("fell", *[BROKEN] * 9), 40, suite=0.5)
     assert (result.has_loss, paired(source)) == (True, {1: 29})
+
+
+def test_only_a_suspects_cases_with_no_control_get_more_samples_of_head():
+    _, source = check([NO_CONTROL, *tagged("fell", NO_CONTROL, *[BROKEN] * 9)], suite=0.9)
+    drawn = source.by_case(Stage.CONFIRM, head=True)
+    assert {name: count for name, count in drawn.items() if count != 1} == {"s1": 2}
+
+
+def test_the_whole_suite_is_repeated_first_and_then_the_likeliest_slice_with_what_is_left():
+    """Of 100 pairs, each stage of the whole takes 45."""
+    _, source = check([*tagged("a", *[HALF] * 3), *tagged("b", *[HALF] * 2)], 45, stability=1)
+    assert paired(source) == {2: 42, 5: 3}
+
+
+def test_a_slice_that_needs_fewer_repeats_takes_none_from_the_whole():
+    noisy = Script(head="AB", control="AB", stored="AB")
+    _, source = check([*tagged("a", *[HALF] * 6), *[noisy] * 4], 10, stability=1)
+    assert list(paired(source).values()) == [10]
 
 
 @pytest.mark.parametrize(("size", "pairs"), [(10, {2: 10}), (52, {2: 52})])
@@ -183,13 +217,27 @@ def limited(calls):
     ("script", "verdict"), [(BROKEN, Verdict.REGRESSION), (SAME, Verdict.ERROR)]
 )
 def test_a_call_limit_keeps_calls_for_confirming_only_if_the_suite_plainly_fell(script, verdict):
-    result, source = check([script] * 50, temperature=0, source=limited(48))
+    result, source = check([script] * 82, temperature=0, source=limited(80))
     kept = script is BROKEN
     assert result.verdict is verdict
-    assert source.drawn(Stage.SCREEN) in ((24, 25) if kept else (48,))
+    assert (source.drawn(Stage.SCREEN) < 80) is kept
     left_out = [case for case in result.cases if case.status is Status.ERROR]
-    assert len(left_out) == 50 - source.drawn(Stage.SCREEN)
+    assert len(left_out) == 82 - source.drawn(Stage.SCREEN)
     assert all(("max-calls" in case.notes[0]) is kept for case in left_out)
+
+
+def test_under_a_call_limit_every_suite_gets_a_part_of_the_first_look():
+    suites = [planned([BROKEN] * 45, name=name, temperature=0) for name in "ab"]
+    assert all(result.overall for result in check_all(suites, limited(80))[0])
+
+
+def test_second_samples_leave_the_calls_that_are_kept_for_confirming():
+    _, source = check([BROKEN] * 10, 40, source=limited(100))
+    assert screened(source) == {2: 25, 1: 15}
+
+
+def test_those_calls_also_serve_cases_with_no_control():
+    assert check([NO_CONTROL] * 12, source=limited(90))[0].has_loss
 
 
 def test_under_a_call_limit_one_suite_is_confirmed_before_the_next_gets_more():

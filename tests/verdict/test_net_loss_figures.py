@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from gate.suites.types import BlockOn
 from gate.verdict.results.check import Cause, Status
 from gate.verdict.results.facts import BaseDidNotRun, Fact
 from gate.verdict.stats.paired import detectable_loss
@@ -15,7 +16,10 @@ from tests.verdict.pooled import (
     NO_CONTROL,
     SAME,
     broken_for,
+    check,
+    check_all,
     findings,
+    planned,
     result,
     tagged,
 )
@@ -43,15 +47,23 @@ def test_the_accuracy_counts(scripts, change):
 
 def test_second_samples_count_only_where_the_whole_group_had_them():
     low = tagged("low", *[Script(screen="BA")] * 4, *[SAME] * 8)
-    found = result([*low, *[SAME] * 48], suite=0.5)
+    found = result([*low, *[SAME] * 48], suite=0.5, stability=1)
     (tag,) = found.slices
     assert tag.change.after == pytest.approx(1 - 2 / 12)
     assert found.overall.change.after < 1 - 2 / 60
+    assert {row.head.samples for row in found.cases[:12]} == {2}
 
 
-@pytest.mark.parametrize(("size", "blocks"), [(133, True), (134, False)])
-def test_cases_that_the_edit_does_not_reach_dilute_a_loss(size, blocks):
-    assert result([*[BROKEN] * 4, *[UNREACHED] * (size - 4)]).has_loss is blocks
+def test_a_suite_that_had_second_samples_counts_them_on_both_sides():
+    found = result([Script(screen="BA", control="AB", stored=None)] * 40, suite=0.5, stability=1)
+    assert (found.overall.change.before, found.overall.change.after) == (0.5, 0.5)
+
+
+@pytest.mark.parametrize(("size", "blocks"), [(39, True), (40, False)])
+def test_cases_that_the_edit_does_not_reach_dilute_a_loss_under_the_bases_policy(size, blocks):
+    plan, scripts = planned([*[BROKEN] * 4, *[UNREACHED] * (size - 4)], suite=0.1)
+    plan = replace(plan, head=replace(plan.head, block_on=BlockOn.ANY_CASE))
+    assert check_all([(plan, scripts)])[0][0].has_loss is blocks
 
 
 def test_unreached_cases_count_towards_stability_in_the_share_that_was_sampled_twice():
@@ -102,6 +114,11 @@ def test_unreached_cases_count_towards_stability_in_the_share_that_was_sampled_t
             id="drift beside noise",
         ),
         pytest.param(
+            [*tagged("a", *[DRIFTED] * 6), *[replace(FIXED, control="A")] * 5, *[BROKEN] * 9],
+            [(Status.REGRESSED, "accuracy"), (Status.DRIFT, "a")],
+            id="a loss beside a slice's drift",
+        ),
+        pytest.param(
             [replace(BROKEN, only_in="old")] * 9,
             [(Status.WEAKENED, "accuracy")],
             id="removed cases still count",
@@ -130,6 +147,7 @@ def test_each_thing_is_reported_once_and_the_worst_first(scripts, reported):
         (FIXED, Status.IMPROVED, 4, 2, None),
         (Script(head="AB"), Status.UNCHANGED, 4, 2, None),
         (Script(head="B", expect=""), Status.CHANGED, 4, 2, None),
+        (Script(stored="ABCD", expect=""), Status.UNCHANGED, 4, 2, None),
         (Script(head="B", stored=None), Status.BROKEN, 2, 2, 2),
         (Script(only_in="new", reached=False), Status.NEW, None, 2, None),
         (Script(control="!", stored=None), Status.NEW, None, 2, None),
@@ -163,10 +181,20 @@ def test_a_flip_against_one_noisy_control_sample_must_show_against_the_baseline_
     assert (row.status, row.control.samples) == (status, 1)
 
 
-@pytest.mark.parametrize(("screen", "broken"), [("B", 40), ("BA", 0)])
-def test_no_case_is_called_broken_on_one_noisy_sample(screen, broken):
-    found = result([Script(screen=screen)] * 40, suite=1, stability=1, prompt="new")
+@pytest.mark.parametrize(("screen", "broken"), [("B", 10), ("BA", 0)])
+def test_a_second_sample_checks_a_flip_and_enters_no_figure(screen, broken):
+    found, source = check([Script(screen=screen)] * 10, 40, suite=1, stability=1)
     assert found.overall.change.broken == broken
+    assert found.overall.change.after < 1 - 5 / 40
+    drawn = source.by_case()
+    assert [drawn[f"s{number}"] for number in range(10)] == [2] * 10
+    assert 1 in drawn.values()
+
+
+@pytest.mark.parametrize(("scripts", "head", "control"), [([BROKEN] * 4, 3, 1), ([HALF] * 2, 7, 5)])
+def test_a_row_shows_repeats_only_if_every_case_had_them(scripts, head, control):
+    row = result(scripts).cases[0]
+    assert (row.head.samples, row.control.samples) == (head, control)
 
 
 def test_a_base_that_cannot_run_is_said_once():
@@ -187,3 +215,8 @@ def test_a_base_that_cannot_run_is_said_once():
 )
 def test_the_detectable_loss_passes_both_tests_and_the_tolerance(scripts, tolerance, expected):
     assert result(scripts, suite=tolerance).detectable_drop == round(expected, 3)
+
+
+def test_a_steady_suites_detectable_loss_grows_with_the_suites_that_share_its_level():
+    suites = [planned([Script(stored=None)] * 20, name=name, temperature=0) for name in "ab"]
+    assert check_all(suites)[0][0].detectable_drop == round(detectable_loss(20, 0, 0.025), 3)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from gate.messages import App
 from gate.verdict.results.check import Cause, Status, Verdict
 from gate.verdict.results.facts import GroupDrifted, GroupFell
 from tests.verdict.pooled import (
@@ -42,6 +43,16 @@ def test_stability_has_one_stage_with_all_of_its_level(cases, blocks):
     status = Status.REGRESSED if blocks else Status.INCONCLUSIVE
     assert findings(found) == [(status, "stability")]
     assert found.findings[0].cause is Cause.STABILITY
+
+
+@pytest.mark.parametrize(("cases", "blocks"), [(9, False), (10, True)])
+def test_suspect_slices_take_half_of_the_level_however_many_they_are(cases, blocks):
+    scripts = [*tagged("a", *[broken_for(1)] * 5), *tagged("b", *[broken_for(1)] * (cases - 5))]
+    assert result(scripts).has_loss is blocks
+
+
+def test_a_new_case_does_not_make_the_same_cases_a_second_suspect():
+    assert result([*[broken_for(1)] * 9, Script(only_in="new", reached=False)]).has_loss
 
 
 @pytest.mark.parametrize(("others", "blocks"), [(0, True), (6, False)])
@@ -109,6 +120,11 @@ def test_a_noisy_drop_that_fresh_pairs_do_not_support_is_cleared(other, doubted)
     assert findings(found) == [(Status.INCONCLUSIVE, "accuracy")] * doubted
 
 
+def test_fresh_pairs_cannot_clear_the_loss_of_a_case_that_has_none():
+    found = result([NO_CONTROL, *[Script(screen="B")] * 2])
+    assert findings(found) == [(Status.INCONCLUSIVE, "accuracy")]
+
+
 @pytest.mark.parametrize("script", [BROKEN, Script(stored="B")], ids=["down", "up"])
 @pytest.mark.parametrize(("cases", "drifts"), [(5, False), (6, True)])
 def test_a_move_with_nothing_edited_is_drift_if_luck_cannot_explain_it(script, cases, drifts):
@@ -116,6 +132,7 @@ def test_a_move_with_nothing_edited_is_drift_if_luck_cannot_explain_it(script, c
     change = (1, 0.7) if script is BROKEN else (0.7, 1)
     assert findings(found) == [(Status.DRIFT, "accuracy")] * drifts
     for finding in found.findings:
+        assert finding.cause is Cause.MEAN
         assert finding.remark == GroupDrifted(finding.remark.measured, change, of_control=False)
     assert found.cases[0].status is (Status.DRIFT if drifts else Status.UNCHANGED)
 
@@ -132,6 +149,29 @@ def test_a_control_that_fell_too_is_drift_and_noise_makes_that_harder(cases, noi
         assert finding.remark.change == pytest.approx((1, 1 - cases / 20))
 
 
+@pytest.mark.parametrize(("cases", "drifts"), [(5, False), (6, True)])
+def test_a_control_that_stands_in_for_another_models_baseline_shows_drift(cases, drifts):
+    fell, level = Script(head="b", control="b"), Script(head="a", control="a")
+    found = result([*[fell] * cases, *[level] * (20 - cases)])
+    assert findings(found) == [(Status.DRIFT, "accuracy")] * drifts
+
+
+def test_drift_is_measured_only_between_a_control_and_a_current_baseline():
+    drift = result([*[DRIFTED] * 6, *[NO_CONTROL] * 2]).findings[-1]
+    assert drift.remark.change == pytest.approx((1, 1 - 6 / 18))
+    stale = result([*[DRIFTED] * 6, *[BROKEN] * 9], recorded_with="older")
+    assert findings(stale) == [(Status.REGRESSED, "accuracy")]
+
+
+@pytest.mark.parametrize(("cases", "status"), [(5, Status.INCONCLUSIVE), (6, Status.ERROR)])
+def test_an_applications_low_control_is_doubted_even_where_noise_may_explain_it(cases, status):
+    app = App("app", ".", ("run",), None, (), (), {}, None)
+    found = result([*[DRIFTED] * cases, Script(screen="AB")], app=app)
+    assert [(finding.status, finding.cause) for finding in found.findings] == [
+        (status, Cause.CONTROL)
+    ]
+
+
 def test_being_less_stable_is_no_loss_if_it_comes_from_being_right_more_often():
     assert findings(result([Script(head="AB", control="B", stored="B")] * 20)) == []
 
@@ -143,3 +183,7 @@ def test_a_control_that_is_empty_far_more_often_than_head_excuses_nothing(empty,
     """1 in 2^11 is under 0.05%. No one case has more than a stray empty reply."""
     scripts = [*[Script(head="B", control="_|B")] * empty, *[Script(head="_|A")] * of_head]
     assert result(scripts).has_loss is blocks
+
+
+def test_an_empty_control_is_believed_where_the_baseline_has_empty_replies_too():
+    assert not result([Script(head="B", control="_", stored="AAA_")] * 14).has_loss
