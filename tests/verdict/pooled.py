@@ -50,7 +50,8 @@ def planned(
     def version(text, keep=lambda script: True):
         def request(case):
             system = text if scripts[case.id].reached else "old"
-            messages = {"role": "system", "content": system}, {"role": "user", "content": case.id}
+            user = (text == "new" and scripts[case.id].now_sends) or case.id
+            messages = {"role": "system", "content": system}, {"role": "user", "content": user}
             return Request("sim", "sim", messages, temperature, app=app)
 
         own = [c for c in cases if scripts[c.id].only_in in (None, text) and keep(scripts[c.id])]

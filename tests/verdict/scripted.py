@@ -80,6 +80,8 @@ class Script:
     expect: str = "A"
     tags: tuple[str, ...] = ()
     reached: bool = True
+    now_sends: str | None = None
+    """In place of its own input, under the new prompt."""
     only_in: str | None = None
     """The prompt, `old` or `new`, of the one commit that has the case."""
 

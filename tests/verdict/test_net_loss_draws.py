@@ -120,6 +120,11 @@ def test_a_case_that_is_sometimes_right_gets_no_spot_check(script):
     assert source.drawn(head=False) == (script.stored is None)
 
 
+def test_a_case_whose_second_sample_is_right_gets_no_spot_check():
+    _, source = check([Script(screen="BA", stored="B")] * 30)
+    assert (screened(source), source.drawn(head=False)) == ({2: 30}, 0)
+
+
 @pytest.mark.parametrize(
     ("scripts", "size", "pairs"),
     [
@@ -146,6 +151,10 @@ def test_the_second_stage_repeats_what_can_settle_the_suspicion(scripts, size, p
     assert paired(check(scripts, size, stability=1)[1]) == pairs
 
 
+def test_a_flip_that_a_fresh_pair_shows_again_needs_no_second_sample():
+    assert screened(check([BROKEN] * 13, 40)[1]) == {2: 25, 1: 15}
+
+
 def test_a_suspect_slice_is_confirmed_along_with_twenty_other_cases():
     result, source = check(tagged("fell", *[BROKEN] * 9), 40, suite=0.5)
     assert (result.has_loss, paired(source)) == (True, {1: 29})
@@ -164,9 +173,9 @@ def test_the_whole_suite_is_repeated_first_and_then_the_likeliest_slice_with_wha
 
 
 def test_a_slice_that_needs_fewer_repeats_takes_none_from_the_whole():
-    noisy = Script(head="AB", control="AB", stored="AB")
-    _, source = check([*tagged("a", *[HALF] * 6), *[noisy] * 4], 10, stability=1)
-    assert list(paired(source).values()) == [10]
+    noisy = [Script(screen="AB", head=letter, control=letter, stored="AB") for letter in "AABB"]
+    _, source = check([*tagged("a", *[HALF] * 6), *noisy], 10, stability=1)
+    assert paired(source) == {4: 10}
 
 
 @pytest.mark.parametrize(("size", "pairs"), [(10, {2: 10}), (52, {2: 52})])

@@ -54,6 +54,13 @@ def test_second_samples_count_only_where_the_whole_group_had_them():
     assert {row.head.samples for row in found.cases[:12]} == {2}
 
 
+def test_a_slices_second_samples_of_the_control_do_not_count_in_the_whole():
+    low = tagged("low", *[Script(screen="BA", control="AB", stored=None)] * 12)
+    found = result(low, 60, suite=0.5, stability=1)
+    assert found.slices[0].change.before == 0.5
+    assert found.overall.change.before > 1 - 6 / 60
+
+
 def test_a_suite_that_had_second_samples_counts_them_on_both_sides():
     found = result([Script(screen="BA", control="AB", stored=None)] * 40, suite=0.5, stability=1)
     assert (found.overall.change.before, found.overall.change.after) == (0.5, 0.5)
@@ -64,6 +71,10 @@ def test_cases_that_the_edit_does_not_reach_dilute_a_loss_under_the_bases_policy
     plan, scripts = planned([*[BROKEN] * 4, *[UNREACHED] * (size - 4)], suite=0.1)
     plan = replace(plan, head=replace(plan.head, block_on=BlockOn.ANY_CASE))
     assert check_all([(plan, scripts)])[0][0].has_loss is blocks
+
+
+def test_cases_that_an_edit_turns_into_one_request_still_count_one_by_one():
+    assert result([replace(BROKEN, now_sends="the same")] * 9).has_loss
 
 
 def test_unreached_cases_count_towards_stability_in_the_share_that_was_sampled_twice():
@@ -195,6 +206,11 @@ def test_a_second_sample_checks_a_flip_and_enters_no_figure(screen, broken):
 def test_a_row_shows_repeats_only_if_every_case_had_them(scripts, head, control):
     row = result(scripts).cases[0]
     assert (row.head.samples, row.control.samples) == (head, control)
+
+
+def test_an_unedited_case_with_no_baseline_is_unchanged():
+    row = result([Script(head="B", stored=None)], prompt="old", everything=True).cases[0]
+    assert (row.status, row.notes, row.base) == (Status.UNCHANGED, (), None)
 
 
 def test_a_base_that_cannot_run_is_said_once():
