@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from statistics import fmean
 
@@ -93,12 +93,13 @@ async def simulate(truths: Sequence[Truth], rng: random.Random) -> tuple[CheckRe
 
 
 def refreshed(truth: Truth, earlier: Baseline, rng: random.Random) -> Baseline:
-    """What `refresh` records for the base."""
+    """What `refresh` records for the base, after a merge that changed its prompt."""
     suite, samples = _suite(truth, "base"), {}
     for case in suite.cases:
         odds = truth.chances(truth.recorded or truth.base, int(case.id))
         samples[case.id] = rng.choices(list(odds), list(odds.values()), k=case.runs)
-    return renew(suite, earlier.cases, samples, accept=False)
+    old = {n: replace(e, fingerprint=f"earlier-{e.grading}") for n, e in earlier.cases.items()}
+    return renew(suite, old, samples, accept=False)
 
 
 def _suite(truth: Truth, prompt: str, name: str = "") -> Suite:

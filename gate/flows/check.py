@@ -8,7 +8,6 @@ from gate.flows.cost_change import cost_change
 from gate.flows.prepare.suites import PreparedCheck
 from gate.flows.sampling.cost import total_spend
 from gate.flows.sampling.replies import LiveReplies
-from gate.report.sentences import say
 from gate.verdict.plan import SuitePlan
 from gate.verdict.policy import SuiteEvidence
 from gate.verdict.results.check import Cause, CheckResult, Spend, Status, SuiteFinding, SuiteResult
@@ -92,10 +91,13 @@ def _not_compared(suite: SuiteResult) -> list[SuiteFinding]:
 
 
 def _accepted(suite: SuiteResult) -> SuiteResult:
+    """An untrusted control stays as a doubt, so that the headline still speaks of it."""
     waived = _not_compared(suite)
-    return replace(
-        suite,
-        accepted=True,
-        findings=tuple(finding for finding in suite.findings if finding not in waived),
-        weakenings=(*suite.weakenings, *(f"Accepted unmeasured. {say(f.remark)}" for f in waived)),
+    findings = (
+        replace(finding, status=Status.INCONCLUSIVE) if finding in waived else finding
+        for finding in suite.findings
+        if finding.cause is not Cause.NOT_COMPARED
     )
+    unmeasured = [f.remark for f in waived if f.cause is Cause.NOT_COMPARED]
+    weakenings = (*suite.weakenings, *(f"Accepted unmeasured. {text}" for text in unmeasured))
+    return replace(suite, accepted=True, findings=tuple(findings), weakenings=weakenings)

@@ -140,9 +140,9 @@ def next_step(result: CheckResult, *, pull_request: bool) -> str | None:
         if any(f.cause is Cause.CANNOT_FAIL for suite in result.suites for f in suite.findings):
             return "This says nothing of the change yet. Fix the problem above."
         if any(finding.cases_needed for suite in result.suites for finding in suite.findings):
-            return (
-                "Read the broken cases and judge for yourself. More cases would sharpen the gate."
-            )
+            broken = any(Status.BROKEN in suite.statuses for suite in result.suites)
+            what = "broken cases" if broken else "replies"
+            return f"Read the {what} and judge for yourself. More cases would sharpen the gate."
         return "Read the replies and judge for yourself. If the budget ran out, raise `max-calls`."
     if any(suite.weakenings for suite in result.suites):
         return "Make sure that the changes to the suite are intended."

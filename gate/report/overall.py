@@ -19,6 +19,9 @@ def summary(suite: SuiteResult) -> str | None:
     parts = []
     if change := whole.change:
         moved = f"{change.fixed:,} fixed, {change.broken:,} broken"
+        # The headline counts the cases that ran, which copies and unreached cases make differ.
+        ran = sum(bool(case.head) for case in suite.cases) + sum(suite.omitted.values())
+        moved += "" if ran == whole.cases else f", of {count(whole.cases, 'case')}"
         spread = f" ({interval(change)})" if change.interval else ""
         parts.append(f"Accuracy {before_and_after(change)}{spread}: {moved}")
     elif whole.accuracy is not None:

@@ -22,10 +22,13 @@ _FACTS = {
     Fact.ALWAYS_WRONG: "Nearly every reply is wrong, before and after, so no edit could fail this "
     "check. See how the replies are read with `prompt-gate run`, and correct `answer` or the "
     "cases.",
-    Fact.CONTROL_ALWAYS_WRONG: "The old code gets nearly every case wrong in its temporary "
-    "checkout, and no baseline is current. Record one with `prompt-gate refresh --run-apps`.",
-    Fact.TOO_SMALL_TO_FAIL: "This check would not block even if every reply were wrong. Add cases, "
-    "or lower the tolerances. A few chosen cases need `block_on: any_case`.",
+    Fact.COPY: "Such cases send the same request, so the figures count them as one.",
+    Fact.CONTROL_LOOKS_BROKEN: "The base commit's code does badly in its temporary checkout, and "
+    "no baseline is current, so a loss cannot be seen. Run `prompt-gate refresh --run-apps` on the "
+    "default branch. If the code needs an ignored file, give the `app` block a `setup`.",
+    Fact.TOO_SMALL_TO_FAIL: "This check would not block even if every reply that the change "
+    "reaches were wrong. Add cases, or lower the tolerances. A few chosen cases need "
+    "`block_on: any_case`.",
     Fact.ONLY_CACHED: "For most cases, every reply seems to come from a cache, so this change may "
     "not have been run at all. Turn the cache off, and run again.",
     Fact.CONTROL_UNCHECKED: "With no current baseline, a loss that the old code shares, as from a "
@@ -48,7 +51,6 @@ _LISTINGS = {
     "was run in its place.",
     Listing.BASELINE_TOO_LOW: "The baseline has {} as wrong, but they do better "
     "today, so the old version was run in its place. Record it with `prompt-gate refresh --all`.",
-    Listing.COPIES: "Cases that send the same request count as one case: {}.",
     Listing.TAKEN_AS_UNCHANGED: "This change does not reach {}, which have no baseline. The "
     "figures count them as unchanged, and as accurate as the other cases were.",
     Listing.NO_BASELINE: "There is no baseline for {}. Run `prompt-gate refresh`.",
@@ -95,17 +97,12 @@ def say(remark: Remark) -> str:  # noqa: C901 (It has one branch for each fact.)
             return _group_fell(remark)
         case facts.GroupDrifted(measured, change, of_control):
             version = "the old version, run again today" if of_control else "the same version"
-            return f"With {version}, {_measure(measured)} went {_from_to(change)}."
+            return f"With {version}, {_went(measured, change)}."
         case facts.LossInFigures(measured, change):
+            went = f"In these samples, {_went(measured, change)}."
             if measured.kind is SliceKind.SCORE:
-                return (
-                    f"The mean score under {as_code(measured.name)} fell from {change.before:.2f} "
-                    f"to {change.after:.2f}. To block such replies, raise that check's `min`."
-                )
-            return (
-                f"In these samples, {_measure(measured)} went {_from_to(change)}. That is beyond "
-                "the tolerance, and the tests could neither confirm nor rule it out."
-            )
+                return f"{went} To block such replies, raise that check's `min`."
+            return f"{went} That is beyond the tolerance, and the tests could not settle it."
         case facts.TotalLoss(change, tolerance):
             return (
                 f"Since the level was last set, accuracy has gone {_from_to(change)}. That is "
@@ -170,9 +167,16 @@ def _measure(measured: Slice) -> str:
     return f"accuracy on {'' if measured.kind is SliceKind.LABEL else 'the '}{slice_name(measured)}"
 
 
+def _went(measured: Slice, change: Change) -> str:
+    if measured.kind is SliceKind.SCORE:
+        scores = f"from {change.before:.2f} to {change.after:.2f}"
+        return f"the mean score under {as_code(measured.name)} went {scores}"
+    return f"{_measure(measured)} went {_from_to(change)}"
+
+
 def _group_fell(fact: facts.GroupFell) -> str:
     whose = "the base commit's " if fact.of_base_cases else ""
-    what = f"{_measure(fact.measured)} went {_from_to(fact.change)}"
+    what = _went(fact.measured, fact.change)
     text = f"Over {whose}{count(fact.cases, 'case')}, {what}"
     tolerance = f"the tolerance of {fact.tolerance * 100:g} points"
     if fact.cases_needed is None:

@@ -4,7 +4,10 @@ It runs in another checkout, so it can lack what head has, or be led back to hea
 looks just like a provider's drift.
 """
 
+import re
+from collections.abc import Mapping
 from dataclasses import replace
+from statistics import fmean
 
 from gate.verdict.groups.estimate import Estimate
 from gate.verdict.groups.figures import any_fell
@@ -17,37 +20,32 @@ from gate.verdict.results.check import Cause, Status, SuiteFinding
 from gate.verdict.results.facts import BaseDidNotRun, Fact, GroupDrifted, ModelChanged
 from gate.verdict.rows import is_chosen, suite_rows
 from gate.verdict.stats.rates import difference, dropped_significantly, rates
-from gate.verdict.stats.settings import EPSILON, FLIP
+from gate.verdict.stats.settings import CHANGE_P, EPSILON, FLIP, NEAR_ZERO
+
+_Cases = Mapping[Comparison, CaseEvidence]
 
 
 def with_control_checked(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteEvidence:
     """Where it cannot be believed, the figures go back to the baseline, and nothing is excused."""
     cases = {c: e for c, e in evidence.cases.items() if c.control and c.control.request.app}
-    if not cases or any(isinstance(warning, ModelChanged) for warning in evidence.warnings):
+    models = [warning for warning in evidence.warnings if isinstance(warning, ModelChanged)]
+    if not cases or (models and not _is_named(models[0].after, plan.new_code)):
         return evidence
+    evidence = replace(evidence, warnings=tuple(w for w in evidence.warnings if w not in models))
     if not any(comparison.baseline_is_current for comparison in cases):
-        return replace(evidence, warnings=(*evidence.warnings, Fact.CONTROL_UNCHECKED))
-    drifts = [
-        finding
-        for finding in evidence.findings
-        if isinstance(finding.remark, GroupDrifted) and finding.remark.of_control
-    ]
+        return _without_a_current_baseline(plan, evidence, cases)
+    drifts = [finding for finding in evidence.findings if _is_control_drift(finding)]
     statuses = {found.status for found in cases.values()}
-    low_case = Status.DRIFT in statuses or any(_control_is_low(*case) for case in cases.items())
+    low = [found for comparison, found in cases.items() if _control_is_low(comparison, found)]
+    low_case = bool(low) or Status.DRIFT in statuses
     crashed = any(isinstance(w, BaseDidNotRun) and w.has_baseline for w in evidence.warnings)
     if not (drifts or low_case or crashed):
         return evidence
-    checked = evidence
-    if drifts or low_case:
-        checked = replace(
-            evidence,
-            cases={**evidence.cases, **{c: _against_baseline(c, e) for c, e in cases.items()}},
-            findings=tuple(finding for finding in evidence.findings if finding not in drifts),
-            estimates={},
-            detectable_drop=None,
-        )
+    checked = _set_aside(evidence, cases) if drifts or low_case else evidence
     clear = low_case or crashed or any(finding.status is Status.DRIFT for finding in drifts)
     unexcused = Status.DRIFT in statuses or (crashed and Status.INCONCLUSIVE in statuses)
+    # Such as a forbidden reply, which is only a notice where the control gives one too.
+    unexcused |= any(getattr(note, "by_base_too", False) for found in low for note in found.notes)
     blocks = any(status.blocks for status in evidence.statuses)
     if blocks or not (unexcused or _below_baseline(plan, checked)):
         warning = [Fact.CONTROL_IS_LOW] if clear and checked is not evidence else []
@@ -56,6 +54,42 @@ def with_control_checked(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteEvide
     kept = (finding for finding in checked.findings if finding.status is not Status.INCONCLUSIVE)
     finding = SuiteFinding(status, Cause.CONTROL, Fact.CONTROL_IS_LOW_TOO)
     return replace(checked, findings=(finding, *kept))
+
+
+def _without_a_current_baseline(
+    plan: SuitePlan, evidence: SuiteEvidence, cases: _Cases
+) -> SuiteEvidence:
+    """Earlier changes may have lowered the base, so a low control is only a doubt."""
+    controls = {c: found.control for c, found in cases.items() if found.control}
+    counts = (rates(c.baseline.tally, tally) for c, tally in controls.items() if c.baseline)
+    fallen = fell(Estimate.of_counts(counts, is_chosen(plan)), plan.tolerance.suite, CHANGE_P)
+    graded = [tally.accuracy for tally in controls.values() if tally.accuracy is not None]
+    never_right = bool(graded) and fmean(graded) <= NEAR_ZERO / 2
+    if not (fallen or never_right) or any(status.blocks for status in evidence.statuses):
+        return replace(evidence, warnings=(*evidence.warnings, Fact.CONTROL_UNCHECKED))
+    doubt = SuiteFinding(Status.INCONCLUSIVE, Cause.CANNOT_FAIL, Fact.CONTROL_LOOKS_BROKEN)
+    checked = _set_aside(evidence, cases)
+    return replace(checked, findings=(doubt, *checked.findings))
+
+
+def _is_named(model: str, new_code: str) -> bool:
+    """If the change brings in this model, a control that reports it ran head's code."""
+    name = re.escape(re.sub(r"[-@]\d{4}-?\d\d-?\d\d$", "", model))
+    return bool(re.search(rf"(?<![\w.-]){name}(?!\w)", new_code))
+
+
+def _is_control_drift(finding: SuiteFinding) -> bool:
+    return isinstance(finding.remark, GroupDrifted) and finding.remark.of_control
+
+
+def _set_aside(evidence: SuiteEvidence, cases: _Cases) -> SuiteEvidence:
+    return replace(
+        evidence,
+        cases={**evidence.cases, **{c: _against_baseline(c, e) for c, e in cases.items()}},
+        findings=tuple(f for f in evidence.findings if not _is_control_drift(f)),
+        estimates={},
+        detectable_drop=None,
+    )
 
 
 def _control_is_low(comparison: Comparison, found: CaseEvidence) -> bool:
@@ -73,7 +107,7 @@ def _below_baseline(plan: SuitePlan, evidence: SuiteEvidence) -> bool:
 
 
 def _against_baseline(comparison: Comparison, found: CaseEvidence) -> CaseEvidence:
-    entry = comparison.baseline if comparison.baseline_is_current else None
+    entry = comparison.baseline
     if found.status.blocks or found.status is Status.ERROR or not found.head:
         return found
     if entry is None:

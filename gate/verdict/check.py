@@ -10,6 +10,7 @@ from gate.verdict.policies import POLICIES
 from gate.verdict.policy import Assignment, CaseEvidence, SuiteEvidence
 from gate.verdict.results.check import Status
 from gate.verdict.sampling import SampleSource
+from gate.verdict.scores import with_scores
 from gate.verdict.total import tests_total, with_total
 
 _Taken = Mapping[Comparison, Comparison]
@@ -40,6 +41,7 @@ async def run_comparisons(
                 found[plan.name] = _combined(found[plan.name], new, taken)
     for plan in plans if shards == 1 else ():
         evidence = with_control_checked(plan, found[plan.name])
+        evidence = await with_scores(plan, evidence, source)
         found[plan.name] = await with_total(plan, evidence, source, budget)
     return found
 
@@ -74,4 +76,5 @@ def _worse(first: CaseEvidence, later: CaseEvidence | None) -> CaseEvidence:
         return first
     if later.status.rank <= Status.INCONCLUSIVE.rank and later.status.rank < first.status.rank:
         return replace(later, figures=first.figures)
-    return replace(first, notes=tuple(dict.fromkeys((*first.notes, *later.notes))))
+    control = (later.notes and later.control) or first.control  # A note may speak of it.
+    return replace(first, control=control, notes=tuple(dict.fromkeys((*first.notes, *later.notes))))

@@ -8,15 +8,15 @@ from dataclasses import replace
 
 from gate.suites.grading_rules import NonAnswer
 from gate.verdict.groups.estimate import BeforeAndAfter, Estimate
-from gate.verdict.groups.figures import any_fell, score_estimate, score_names
-from gate.verdict.groups.rule import Rule, fell
+from gate.verdict.groups.figures import any_fell
+from gate.verdict.groups.rule import Rule
 from gate.verdict.groups.slices import ACCURACY, STABILITY
 from gate.verdict.plan import SuitePlan
 from gate.verdict.policy import SuiteEvidence
 from gate.verdict.results.check import Cause, Status, SuiteFinding, SuiteResult
-from gate.verdict.results.facts import Change, Fact, LossInFigures, Remark, Slice, SliceKind
+from gate.verdict.results.facts import Change, Fact, LossInFigures, Remark
 from gate.verdict.rows import Row, is_chosen
-from gate.verdict.stats.settings import DOUBT_P, EPSILON, NEAR_ZERO, SHOWN_MOVE
+from gate.verdict.stats.settings import EPSILON, NEAR_ZERO
 from gate.verdict.tally import Tally
 
 
@@ -34,20 +34,16 @@ def with_doubts(
         return result
     if not any(row.comparison and row.comparison.sends_another for row in rows):
         # Nothing was edited. A dip that is no drift is noise, so there is no change to show.
-        if (
-            result.overall
-            and Status.DRIFT not in statuses
-            and any(_losses(plan, evidence, rows, result))
-        ):
+        if result.overall and Status.DRIFT not in statuses and any(_losses(plan, evidence, result)):
             return replace(result, overall=replace(result.overall, change=None), slices=())
         return result
-    doubts = [*_could_not_fail(plan, evidence, rows), *_losses(plan, evidence, rows, result)]
+    doubts = [*_could_not_fail(plan, evidence, rows), *_losses(plan, evidence, result)]
     found = (SuiteFinding(Status.INCONCLUSIVE, *doubt) for doubt in doubts)
     return replace(result, findings=(*found, *result.findings))
 
 
 def _losses(
-    plan: SuitePlan, evidence: SuiteEvidence, rows: Sequence[Row], result: SuiteResult
+    plan: SuitePlan, evidence: SuiteEvidence, result: SuiteResult
 ) -> Iterator[tuple[Cause, Remark]]:
     whole = result.overall.change if result.overall else None
     shown = [(ACCURACY, whole, allowed_loss(plan, whole.cases))] if whole else []
@@ -57,16 +53,10 @@ def _losses(
         if change.before - change.after > allowed + EPSILON:
             cause = Cause.MEAN if measured == ACCURACY else Cause.SLICE
             yield cause, LossInFigures(measured, Change(change.before, change.after))
-    counted = [row.counted for row in rows]
     if not (whole or is_chosen(plan)):  # Then the figure that reports show is the stability.
         stability = evidence.estimates.get(STABILITY)
         if stability and stability.exceeds(plan.tolerance.stability):
             yield Cause.STABILITY, LossInFigures(STABILITY, stability.change)
-    # Inside another check, such as `not`, a lower score may be the better one.
-    own = {check.name for row in counted for check in row.case.grading.checks}
-    for name in filter(own.__contains__, score_names(counted)):
-        if fell(estimate := score_estimate(name, counted), SHOWN_MOVE, DOUBT_P):
-            yield Cause.SCORE, LossInFigures(Slice(SliceKind.SCORE, name), estimate.change)
 
 
 def _could_not_fail(
@@ -80,16 +70,18 @@ def _could_not_fail(
     elif graded.scores and all_graded and graded.change.before <= NEAR_ZERO / 2:
         if graded.change.after <= NEAR_ZERO:
             yield Cause.CANNOT_FAIL, Fact.ALWAYS_WRONG
-        elif plan.head.app and not any(c.baseline_is_current for c in plan.comparisons):
-            yield Cause.CANNOT_FAIL, Fact.CONTROL_ALWAYS_WRONG
     elif all_graded and not _a_collapse_would_block(plan, rows):
         yield Cause.CANNOT_FAIL, Fact.TOO_SMALL_TO_FAIL
 
 
 def _a_collapse_would_block(plan: SuitePlan, rows: Sequence[Row]) -> bool:
-    """If every reply were wrong."""
+    """If every reply were wrong. Where the change breaks a case, every reply that it reaches."""
+    breaks = any(row.counted.flip > 0 for row in rows)
     collapsed: list[BeforeAndAfter] = []
     for row, _, comparison in rows:
+        if breaks and not comparison:
+            collapsed.append(row)
+            continue
         case, old = row.case, row.sides[0] if row.sides else Tally({"": 1}, 1)
         rules = case.floors.accuracy or case.floors.cases_passing or case.floors.never
         if rules or case.grading.has_critical or not case.rule.compared:

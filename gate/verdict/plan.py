@@ -86,6 +86,8 @@ class SuitePlan:
     cases: tuple[CasePlan, ...]
     among: int = 1
     """How many suites of the check judge the change by their pooled cases."""
+    new_code: str = ""
+    """The lines that the change adds to an application."""
 
     @property
     def block_on(self) -> BlockOn:
@@ -190,11 +192,27 @@ def _comparison(
         head=case,
         control=control,
         base_case=old,
-        baseline=entry if fits else None,
+        baseline=_with_names_of(case, old, entry) if entry and fits else None,
         tolerance=old.tolerance if old else base.tolerance if base else Tolerance(),
     )
     edited = not (comparison.is_unedited and same_kind) or (old and _demands_more(old, case))
     return comparison if edited or everything else None
+
+
+def _with_names_of(case: Case, old: Case | None, entry: BaselineEntry) -> BaselineEntry:
+    """A check's name is no part of its fingerprint, and a baseline counts by name."""
+    names = {
+        was.name: now.name
+        for was in (old.grading.checks if old else ())
+        for now in case.grading.checks
+        if (was.kind, was.value) == (now.kind, now.value)
+        if all(was.name != kept.name for kept in case.grading.checks)
+    }
+    if not names:
+        return entry
+    failures = {names.get(name, name): n for name, n in entry.tally.failures.items()}
+    scores = {names.get(name, name): score for name, score in entry.tally.scores.items()}
+    return replace(entry, tally=replace(entry.tally, failures=failures, scores=scores))
 
 
 def _original(

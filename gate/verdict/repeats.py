@@ -1,11 +1,12 @@
 """Confirming that some cases lost more than they gained, by repeating them on both sides."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from math import sqrt
 
 from gate.concurrency import gather_all
 from gate.verdict.stats import settings
 from gate.verdict.stats.evidence import paired_evidence
-from gate.verdict.stats.paired import paired_z
+from gate.verdict.stats.paired import paired_z, z_of
 
 FreshDrops = Callable[[int], Awaitable[Sequence[float]]]
 """One case's first so many drops, each 1, 0 or -1, from pairs that nothing was chosen by."""
@@ -27,7 +28,9 @@ async def confirm_loss(cases: Sequence[FreshDrops], alpha: float) -> bool:
         lower = sum(sum(one_round) > 0 for one_round in zip(*drawn, strict=True))
         if (by_pair + paired_evidence(lower, rounds - lower)) / 2 >= 1 / alpha:
             return True
-        weak = len(drops) >= settings.GIVE_UP_PAIRS and paired_z(drops) < settings.GIVE_UP_Z
+        # At this pace, even the last round would not reach the level.
+        slow = paired_z(drops) < z_of(alpha) * sqrt(rounds / most)
+        weak = slow and len(drops) >= settings.GIVE_UP_PAIRS
         if lower < rounds and (weak or (sum(drops) <= 0 and len(drops) >= settings.PAIRS_A_LOOK)):
             break
     return False

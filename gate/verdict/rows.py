@@ -19,14 +19,14 @@ class Row(NamedTuple):
     """None for a case that was not compared, because the change does not reach it."""
 
 
-def suite_rows(plan: SuitePlan, evidence: SuiteEvidence) -> list[Row]:
-    """Graded alike on both sides. Empty if no case was compared.
+def suite_rows(plan: SuitePlan, evidence: SuiteEvidence, *, as_base: bool = False) -> list[Row]:
+    """Graded alike on both sides: as head has it or, if asked, the base. Empty if none is compared.
 
     Where the change reaches no case, those that ran all the same are held to their baseline.
     """
     edited, rows = any(case.is_reached for case in plan.cases), []
     for case in plan.cases:
-        for comparison in filter(None, (case.current, case.original)):
+        for comparison in filter(None, (case.current, case.original)[:: -1 if as_base else 1]):
             found = evidence.cases[comparison]
             if found.figures and (comparison.sends_another or not edited):
                 row = BeforeAndAfter(comparison.head, case.tags, found.figures)

@@ -1,17 +1,16 @@
 """Turning the evidence on a suite into its result, whichever policy gathered it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
 from gate.suites.types import Case
-from gate.verdict.groups.estimate import BeforeAndAfter
 from gate.verdict.groups.figures import overall, overall_without_a_base, slice_results
 from gate.verdict.plain_pass import with_doubts
 from gate.verdict.plan import CasePlan, SuitePlan
 from gate.verdict.policy import CaseEvidence, SuiteEvidence
 from gate.verdict.results.check import CaseResult, Status, SuiteResult
-from gate.verdict.results.facts import Fact, Listing, Remark, listed
+from gate.verdict.results.facts import Fact, Listing, listed
 from gate.verdict.rows import is_chosen, suite_rows
 
 _WORTH_SHOWING = (Status.WEAKENED, Status.ERROR, Status.INCONCLUSIVE)
@@ -19,9 +18,11 @@ _WORTH_SHOWING = (Status.WEAKENED, Status.ERROR, Status.INCONCLUSIVE)
 
 
 def build_suite_result(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteResult:
-    cases = tuple(_case(case, evidence) for case in plan.cases)
+    copies = _copies(plan)
+    cases = tuple(_noted(_case(case, evidence), copies) for case in plan.cases)
     rows, chosen = suite_rows(plan, evidence), is_chosen(plan)
     counted = [row.counted for row in rows]
+    unknown = [row.case.id for row in counted if row.sides is None]
     alone = [(c.head, r.head) for c, r in zip(plan.cases, cases, strict=True) if c.head and r.head]
     whole = overall_without_a_base(alone) if alone and not rows else None
     result = SuiteResult(
@@ -33,18 +34,25 @@ def build_suite_result(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteResult:
         since_anchor=evidence.since_anchor,
         findings=evidence.findings,
         warnings=evidence.warnings,
-        notices=(*evidence.notices, *_how_cases_count(plan, counted)),
+        notices=(*evidence.notices, *listed(Listing.TAKEN_AS_UNCHANGED, unknown)),
         detectable_drop=evidence.detectable_drop,
     )
     return with_doubts(plan, evidence, rows, result) if rows else result
 
 
-def _how_cases_count(plan: SuitePlan, rows: Sequence[BeforeAndAfter]) -> list[Remark]:
-    sent = Counter(case.head.request.fingerprint for case in plan.cases if case.head)
-    some_are_copies = len({row.sent for row in rows}) < len(rows)
-    copies = [c.id for c in plan.head.cases if some_are_copies and sent[c.request.fingerprint] > 1]
-    unknown = [row.case.id for row in rows if row.sides is None]
-    return [*listed(Listing.COPIES, copies), *listed(Listing.TAKEN_AS_UNCHANGED, unknown)]
+def _copies(plan: SuitePlan) -> set[str]:
+    sent = {
+        case.head.id: (case.current.old_request, case.head.request.fingerprint)
+        for case in plan.cases
+        if case.head and case.current and case.current.sends_another
+    }
+    times = Counter(sent.values())
+    return {name for name, requests in sent.items() if times[requests] > 1}
+
+
+def _noted(case: CaseResult, copies: Collection[str]) -> CaseResult:
+    is_listed = case.id in copies and case.status is not Status.UNCHANGED
+    return replace(case, notes=(*case.notes, Fact.COPY)) if is_listed else case
 
 
 def _case(plan: CasePlan, evidence: SuiteEvidence) -> CaseResult:

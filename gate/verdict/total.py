@@ -7,16 +7,18 @@ from gate.concurrency import gather_all
 from gate.errors import BudgetSpent, MeasureError
 from gate.verdict.budget import Budget
 from gate.verdict.groups.estimate import Estimate, Scored
+from gate.verdict.groups.rule import fell
 from gate.verdict.groups.slices import ACCURACY
 from gate.verdict.plan import Comparison, SuitePlan
 from gate.verdict.policy import SuiteEvidence
 from gate.verdict.repeats import FreshDrops, confirm_loss
 from gate.verdict.results.check import Cause, Status, SuiteFinding
-from gate.verdict.results.facts import MeanNotSettled, SmallLosses, TotalLoss
+from gate.verdict.results.facts import Fact, MeanNotSettled, ModelChanged, SmallLosses, TotalLoss
 from gate.verdict.rows import Row, is_chosen, suite_rows
 from gate.verdict.sampling import BaseCannotRun, HeadAndControl, SampleSource, Stage
 from gate.verdict.small_losses import fallen_mean, is_below_anchor
-from gate.verdict.stats.settings import EPSILON, FLIP
+from gate.verdict.stats.rates import accuracy_counts
+from gate.verdict.stats.settings import CHANGE_P, EPSILON, FLIP
 
 
 def tests_total(plan: SuitePlan) -> bool:
@@ -32,7 +34,7 @@ async def with_total(
     decided = any(status.blocks or status is Status.ERROR for status in statuses)
     if decided or not (tests_total(plan) or _lost_earlier(plan)):
         return evidence
-    rows, total = suite_rows(plan, evidence), plan.tolerance.total
+    rows, total = suite_rows(plan, evidence, as_base=True), plan.tolerance.total
     if not any(row.comparison and row.comparison.sends_another for row in rows):
         return evidence
     since_anchor = _since_anchor(plan, rows, drifted=Status.DRIFT in statuses)
@@ -41,10 +43,13 @@ async def with_total(
     findings, warnings = evidence.findings, (*evidence.warnings, SmallLosses((), change))
     if total is not None and tests_total(plan) and is_below_anchor(since_anchor, total, plan.among):
         try:
-            if await _takes_it_lower(plan, rows, source, budget.for_total()):
+            movers = await _movers(plan, rows, source)
+            if await confirm_loss([_fresh_drops(source, c) for c in movers], budget.for_total()):
                 settled = [f for f in findings if f.status is not Status.INCONCLUSIVE]
                 blocks = SuiteFinding(Status.REGRESSED, Cause.TOTAL, TotalLoss(change, total))
                 findings, warnings = (blocks, *settled), evidence.warnings
+            elif _app_control_is_low(movers, evidence, source):
+                findings += (SuiteFinding(Status.ERROR, Cause.CONTROL, Fact.CONTROL_IS_LOW_TOO),)
         except MeasureError as error:
             soft = isinstance(error, BudgetSpent | BaseCannotRun)
             status = Status.INCONCLUSIVE if soft else Status.ERROR
@@ -53,6 +58,9 @@ async def with_total(
 
 
 def _lost_earlier(plan: SuitePlan) -> bool:
+    """Whether earlier changes did, or may have since the baseline was recorded."""
+    if any(c.baseline and c.base_case and not c.baseline_is_current for c in plan.comparisons):
+        return True
     entries = [case.entry for case in plan.cases if case.entry]
     return sum(e.anchor.accuracy - (e.tally.accuracy or 0) for e in entries if e.anchor) > EPSILON
 
@@ -69,12 +77,10 @@ def _since_anchor(plan: SuitePlan, rows: Sequence[Row], drifted: bool) -> Estima
     return Estimate(list(scores.values()), is_chosen(plan))
 
 
-async def _takes_it_lower(
-    plan: SuitePlan, rows: Sequence[Row], source: SampleSource, alpha: float
-) -> bool:
-    """The cases that moved either way are repeated. A noisy one has a second chance to show it."""
+async def _movers(plan: SuitePlan, rows: Sequence[Row], source: SampleSource) -> list[Comparison]:
+    """The cases that moved either way, if that looks like a loss. A noisy one has two chances."""
     if not Estimate.of(ACCURACY, (row.counted for row in rows)).exceeds(0):
-        return False
+        return []
     cases = {
         row.sent: (comparison, abs(Estimate.of(ACCURACY, [row]).drop))
         for row, _, comparison in rows
@@ -87,8 +93,23 @@ async def _takes_it_lower(
         return any(await _fresh_drops(source, comparison)(1))
 
     found = await gather_all(moved(*case) for case in cases.values())
-    movers = [case[0] for case, did in zip(cases.values(), found, strict=True) if did]
-    return await confirm_loss([_fresh_drops(source, case) for case in movers], alpha)
+    return [case[0] for case, did in zip(cases.values(), found, strict=True) if did]
+
+
+def _app_control_is_low(
+    movers: Sequence[Comparison], evidence: SuiteEvidence, source: SampleSource
+) -> bool:
+    """Whether it fails the very cases that head has lost since the baseline."""
+    if any(isinstance(warning, ModelChanged) for warning in evidence.warnings):
+        return False
+    counts = [
+        (accuracy_counts(c.baseline.tally), accuracy_counts(control))
+        for c in movers
+        if c.head.request.app and c.baseline and c.baseline_is_current
+        if (control := HeadAndControl(source, c).base_taken(Stage.CONFIRM))
+    ]
+    lost = [(before, now) for before, now in counts if before.share > FLIP]
+    return fell(Estimate.of_counts(lost), FLIP, CHANGE_P)
 
 
 def _fresh_drops(source: SampleSource, comparison: Comparison) -> FreshDrops:

@@ -53,6 +53,40 @@ def test_accepting_waives_it(project, released):
     break_with_an_index(project, released)
     checked = project.check(*RUN, "--accept")
     assert checked.code == 0, checked.text
+    assert "cannot be trusted, and that was accepted" in checked.comment
+
+
+def test_a_model_that_the_change_itself_names_is_no_drift(project, released):
+    project.write("src/model.txt", "big")
+    released(
+        f"model = open('{project.root}/src/model.txt').read()",
+        "output = label(text, 20 if model == 'big' else 10)",
+        "return {'output': output, 'tool_calls': [], 'model': model + '-2026-10-01'}",
+    )
+    project.write("src/model.txt", "small")
+    assert_not_measured(project.check(*RUN))
+
+
+def test_with_a_stale_baseline_a_low_control_is_a_doubt_and_is_not_shown(project, released):
+    break_with_an_index(project, released)
+    project.write("src/shop/rules.py", RULES + "# Not yet refreshed.\n")
+    project.commit()
+    project.write("src/shop/rules.py", BROKEN)
+    checked = project.check(*RUN)
+    assert checked.report["verdict"] == "inconclusive"
+    assert "Accuracy 100% → 50%" in checked.comment
+
+
+def test_a_control_without_its_index_excuses_no_forbidden_reply(project):
+    main = MAIN + "    return label(text) if os.path.exists('../index') else 'DR-201'\n"
+    keys = {"block_on": "net_loss", "runs": 10, "tolerance": {"suite": 0.1}}
+    write_app(project, main, FUNCTION, cases=MANY, require={"never": ["DR-201"]}, **keys)
+    project.write("src/shop/rules.py", RULES)
+    project.write("index", "")
+    project.write(".gitignore", "index\n")
+    release(project)
+    project.write("src/shop/rules.py", "FIRST_BROKEN = 19\n")
+    assert_not_measured(project.check(*RUN))
 
 
 @pytest.mark.parametrize("path", ["requirements.txt", "requirements/prod.txt"])

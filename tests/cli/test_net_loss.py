@@ -206,13 +206,13 @@ def test_shards_give_the_same_verdict(release, model, tmp_path, wrong, code):
 
 
 def test_running_out_of_calls_is_never_a_pass(release):
-    checked = edit(release(temperature=0), range(20), "--max-calls", 104)
+    checked = edit(release(temperature=0), range(20), "--max-calls", 70)
     assert (checked.code, checked.report["verdict"]) == (3, "error")
 
 
-@pytest.mark.parametrize("limit", [80, 150])
-def test_enough_calls_are_kept_to_confirm_a_plain_loss(release, limit):
-    assert edit(release(), range(100), "--max-calls", limit, "--no-blame").code == 1
+@pytest.mark.parametrize(("broken", "limit"), [(100, 80), (100, 150), (25, 104)])
+def test_enough_calls_are_kept_to_confirm_a_plain_loss(release, broken, limit):
+    assert edit(release(), range(broken), "--max-calls", limit).code == 1
 
 
 def test_small_losses_add_up_to_a_warning(release):
@@ -244,6 +244,41 @@ def test_losses_that_add_up_block_until_they_are_accepted(release, tmp_path):
     assert edit(project, range(18)).comment.startswith("**✅")
 
 
+def lowered_twice(release, *, refresh=True):
+    project = release(range(10), tolerance={"total": 0.05}, temperature=0)
+    project.prompt(wrong_on(range(14)), "tickets")
+    project.release() if refresh else project.commit()
+    return project
+
+
+def test_losses_add_up_while_the_baseline_is_stale(release):
+    assert edit(lowered_twice(release, refresh=False), range(16)).code == 1
+
+
+@pytest.mark.parametrize("merged_first", [False, True])
+def test_an_edit_to_the_grading_forgives_no_earlier_loss(release, merged_first):
+    project = lowered_twice(release)
+    project.rewrite(tolerance={"total": 0.05}, temperature=0, checks=[{"max_words": 50}])
+    if merged_first:
+        project.release()
+    checked = edit(project, range(16))
+    assert (checked.code, checked.suite["since_anchor"]) == (1, {"before": 0.9, "after": 0.84})
+
+
+def test_drift_that_a_refresh_records_does_not_count_towards_the_total(release, model):
+    project = release(range(10), tolerance={"total": 0.05}, temperature=0)
+    model.answer = lambda body: answer(body, also=range(50, 65))
+    project.gate("refresh", "--all")
+    project.commit()
+    assert edit(project, range(12)).comment.startswith("**✅")
+
+
+def test_a_change_that_lowers_its_own_anchor_says_so(release):
+    project = lowered_twice(release)
+    project.gate("refresh", "--accept")
+    assert "Lowers the level that losses count from, from 90% to 86%" in project.check().comment
+
+
 @pytest.mark.parametrize("failure", ["", {"refusal": "No."}, error(400, "Too long.")])
 @pytest.mark.parametrize("cases", [40, 100])
 def test_a_control_that_fails_excuses_nothing(release, model, failure, cases):
@@ -265,7 +300,7 @@ def test_copies_of_one_request_are_one_case(release, model):
     assert (checked.code, checked.suite["overall"]["broken"]) == (0, 1)
     assert checked.suite["overall"]["cases"] == 53
     assert sum(number(body) == 0 for body in model.bodies) == 1
-    assert "count as one case: T0, copy 0" in checked.comment
+    assert "count them as one" in checked.comment.split("<details>")[0]
 
 
 def split_prompt(project, wrong):
@@ -290,6 +325,15 @@ def test_cases_that_the_edit_does_not_reach_count_with_or_without_a_baseline(rel
     checked = project.check("--no-blame")
     assert checked.report["verdict"] == "pass"
     assert "Accuracy 100% → 98%" in checked.comment
+
+
+def test_breaking_all_of_too_few_cases_to_block_is_no_plain_pass(release):
+    project = release(cases=with_variable(3, 100), template="jinja", temperature=0)
+    split_prompt(project, ())
+    project.release()
+    split_prompt(project, range(3))
+    comment = project.check("--no-blame").comment
+    assert "could not have failed" in comment and "3 broken, of 100 cases" in comment
 
 
 def test_a_change_cannot_add_cases_to_a_slice(release):

@@ -45,7 +45,7 @@ def test_the_interval_covers_the_true_change_and_is_never_a_point():
     samples = (rng.choices([1, 0, -1], [4, 88, 8], k=100) for _ in range(1000))
     covered = sum(low <= 0.04 <= high for low, high in map(paired.change_interval, samples))
     assert 930 <= covered <= 980
-    assert paired.change_interval([0] * 100) == pytest.approx((-0.0339, 0.0339), abs=1e-4)
+    assert paired.change_interval([0] * 100) == pytest.approx((-0.03, 0.03), abs=1e-4)
 
 
 def test_the_cases_needed_settle_it_four_times_in_five():

@@ -65,6 +65,11 @@ def test_drift_does_not_count_towards_the_total():
     assert not after([20], [*today, 21], today)[0].has_loss
 
 
+def test_an_applications_low_control_does_not_excuse_it():
+    result, _ = after(range(20, 24), range(20, 26), range(100), is_app=True)
+    assert [(f.status, f.cause) for f in result.findings] == [("error", Cause.CONTROL)]
+
+
 def test_a_harmless_edit_of_noisy_cases_is_not_charged():
     anchor, now = [1] * 60, [0.85] * 60
     world = World(BlockOn.NET_LOSS, now, now, now, tolerance=TOTAL, anchor=anchor)
@@ -74,8 +79,9 @@ def test_a_harmless_edit_of_noisy_cases_is_not_charged():
 
 
 def test_chosen_cases_that_each_slip_within_their_tolerance_add_up():
-    anchor, stored, head = [1] * 10, [0.85] * 5 + [1] * 5, [0.85] * 7 + [1] * 3
-    world = World(BlockOn.ANY_CASE, stored, stored, head, tolerance=TOTAL, anchor=anchor)
+    anchor, stored, head = [1] * 10, [0.85] * 5 + [1] * 5, [0.85] * 10
+    most = Tolerance(suite=0.1, total=0.05)
+    world = World(BlockOn.ANY_CASE, stored, stored, head, tolerance=most, anchor=anchor)
     findings = [finding for seed in range(10) for finding in decide(world, seed)[0].findings]
     assert sum(f.status.blocks and f.cause is Cause.TOTAL for f in findings) >= 3
 

@@ -111,10 +111,11 @@ class Stream:
 def decide(world, seed=0):
     """The result, and how many calls it took."""
     rng, base, baseline = random.Random(seed), world.suite("old"), Baseline()
-    for accuracies in filter(None, [world.anchor, world.recorded]):
-        cases = zip(base.cases, accuracies, strict=True)
-        samples = {c.id: [draw(c, p, rng) for _ in range(c.runs)] for c, p in cases}
-        baseline = renew(base, baseline.cases, samples, accept=False)
+    for suite, accuracies in ((world.suite("first"), world.anchor), (base, world.recorded)):
+        if accuracies:
+            cases = zip(suite.cases, accuracies, strict=True)
+            samples = {c.id: [draw(c, p, rng) for _ in range(c.runs)] for c, p in cases}
+            baseline = renew(suite, baseline.cases, samples, accept=False)
     plan, source = plan_suite(base, world.suite("new"), baseline), Source(world, rng)
     evidence = asyncio.run(run_comparisons([plan], source))["s"]
     result = build_suite_result(plan, evidence)

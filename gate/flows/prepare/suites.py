@@ -17,9 +17,9 @@ from gate.suites.changes.weakening import weakenings
 from gate.suites.discover import suite_paths
 from gate.suites.load import load_suite
 from gate.suites.types import BlockOn, Case, Suite
-from gate.text import list_ids
+from gate.text import list_ids, percent
 from gate.verdict.baseline.file import Baseline, baseline_path, parse_baseline
-from gate.verdict.baseline.update import lowered_cases
+from gate.verdict.baseline.update import lowered_anchor, lowered_cases
 from gate.verdict.edits import edits
 from gate.verdict.plan import SuitePlan, cases_that_cannot_run, plan_suite, together
 from gate.verdict.results.check import Cause, MeasuredSuite, Status, SuiteFinding, SuiteResult
@@ -84,6 +84,10 @@ def _prepare_suite(
     trees: Trees, pair: SuitePair, plan: SuitePlan, baseline: Baseline, notices: list[str]
 ) -> PreparedSuite:
     base, head = pair.base, pair.head
+    diff = _diff(base, head) if base and base is not head else ""
+    if head.app:
+        added = (line for line in diff.splitlines() if line.startswith("+"))
+        plan = replace(plan, new_code="\n".join(added))
     weakened = list(_weakenings(trees, pair, plan, baseline))
     warnings = []
     if pair.base_problem:
@@ -111,7 +115,7 @@ def _prepare_suite(
         tolerance=plan.tolerance,
         edits=edits(plan),
         prompt_path=_prompt_path(trees, head) if plan.comparisons else head.path,
-        prompt_diff=_diff(base, head) if base and base is not head else "",
+        prompt_diff=diff,
         head_key=_head_key(plan) if plan.comparisons or findings else "",
         key=_key(plan),
     )
@@ -148,16 +152,15 @@ def _weakenings(
         if is_edited(trees.base, trees.head, path) and path in trees.head.paths():
             yield f"Stops testing {path}, and edits it too."
     path = baseline_path(head.name)
-    edited = base.name == head.name and is_edited(trees.base, trees.head, path)
-    if edited and (lowered := _lowered(trees, base, baseline)):
-        yield f"Lowers or removes the baseline of {list_ids(lowered)}; base's applies here."
-
-
-def _lowered(trees: Trees, suite: Suite, baseline: Baseline) -> list[str]:
-    proposed, path = Baseline(), baseline_path(suite.name)
-    with contextlib.suppress(InputError):
-        proposed = parse_baseline(trees.head.read(path) or b"", path)
-    return lowered_cases(suite, baseline, proposed)
+    if base.name == head.name and is_edited(trees.base, trees.head, path):
+        proposed = Baseline()
+        with contextlib.suppress(InputError):
+            proposed = parse_baseline(trees.head.read(path) or b"", path)
+        if lowered := lowered_cases(base, baseline, proposed):
+            yield f"Lowers or removes the baseline of {list_ids(lowered)}; base's applies here."
+        if level := lowered_anchor(baseline, proposed):
+            moved = f"from {percent(level.before)} to {percent(level.after)}"
+            yield f"Lowers the level that losses count from, {moved}; base's applies here."
 
 
 def _prompt_path(trees: Trees, suite: Suite) -> str:

@@ -48,12 +48,17 @@ class BaselineEntry:
     """The model that the provider said it used."""
     anchor: Anchor | None = None
 
+    @property
+    def grading(self) -> str:
+        """The fingerprint of how it was graded."""
+        return self.fingerprint.partition("-")[2]
+
     def is_current(self, case: Case) -> bool:
         return self.fingerprint == case.fingerprint
 
     def is_comparable(self, case: Case) -> bool:
         """Whether it counts the same input, graded alike, whatever the prompt was."""
-        graded_alike = self.fingerprint.partition("-")[2] == case.grading.fingerprint
+        graded_alike = self.grading == case.grading.fingerprint
         return graded_alike and (self.input_hash == case.input_hash or self.is_current(case))
 
 

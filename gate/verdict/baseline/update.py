@@ -40,14 +40,23 @@ def renew(
 ) -> Baseline:
     """With `accept`, the present level becomes every case's anchor."""
     entries, pooled = {}, {case.id for case in suite.cases if suite.pools(case)}
+    now = {c.id: _entry(c, fresh[c.id]) if c.id in fresh else old[c.id] for c in baselined(suite)}
+    again = [n for n in fresh if n in old and old[n].fingerprint == now[n].fingerprint]
+    moved = Estimate.of_counts(((_rate(old[n]), _rate(now[n])) for n in again), not pooled)
+    # Drift is no edit's doing, so it must not count towards `tolerance.total`.
+    drifted = set(again if suite.tolerance.total is not None and fell(moved, 0, CHANGE_P) else ())
     for case in baselined(suite):
-        earlier = old.get(case.id)
-        entry = _entry(case, fresh[case.id]) if case.id in fresh else old[case.id]
-        if earlier and earlier.anchor and earlier.is_comparable(case) and not accept:
-            rose = dropped_significantly(_rate(entry), earlier.anchor.counts, 0, CHANGE_P)
-            anchor = _own_anchor(entry) if rose and case.id not in pooled else earlier.anchor
-        else:
-            anchor = _own_anchor(entry)
+        earlier, entry = old.get(case.id), now[case.id]
+        anchor = _own_anchor(entry)
+        if earlier and earlier.anchor and anchor and not accept:
+            if earlier.is_comparable(case) and case.id not in drifted:
+                rose = dropped_significantly(_rate(entry), earlier.anchor.counts, 0, CHANGE_P)
+                anchor = anchor if rose and case.id not in pooled else earlier.anchor
+            elif earlier.input_hash == case.input_hash:
+                # After drift, or under other grading, what it had lost is still lost.
+                lost = earlier.anchor.accuracy - _rate(earlier).share
+                right = anchor.right + round(lost * anchor.samples)
+                anchor = Anchor(min(max(right, 0), anchor.samples), anchor.samples)
         entries[case.id] = replace(entry, input_hash=case.input_hash, anchor=anchor)
     gains = [(_rate(entry), entry.anchor.counts) for entry in entries.values() if entry.anchor]
     level = LUCK_P if pooled else SUITE_GAIN_P
@@ -121,3 +130,15 @@ def lowered_cases(suite: Suite, old: Baseline, proposed: Baseline) -> list[str]:
     # Every edit breaks some pooled cases, so only a lower whole counts.
     lower = fell(Estimate.of_counts(counts.values(), chosen=False), 0)
     return [name for name, pair in counts.items() if lower and difference(*pair) > FLIP]
+
+
+def lowered_anchor(old: Baseline, proposed: Baseline) -> Change | None:
+    """Where an edited baseline file forgives a point or more, on cases that are graded alike."""
+    anchors = {(e.input_hash, e.grading): e.anchor for e in proposed.cases.values()}
+    counts = [
+        (entry.anchor.counts, new.counts)
+        for entry in old.cases.values()
+        if entry.anchor and (new := anchors.get((entry.input_hash, entry.grading)))
+    ]
+    levels = Estimate.of_counts(counts)
+    return levels.change if levels.exceeds(0.005) else None

@@ -1,6 +1,6 @@
 """The figures for a whole suite and its slices, which every report leads with."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
@@ -104,7 +104,10 @@ def _moved(measured: Slice, estimate: Estimate, rule: Rule) -> bool:
 def _movement(measured: Slice, found: Estimate, rows: Sequence[BeforeAndAfter]) -> Movement | None:
     if not found.scores:
         return None
-    flips = list[float]({row.sent: row.flip for row in rows if row.flip}.values())
+    net: Counter[tuple[str, str]] = Counter()
+    for row in rows:
+        net[row.sent] += row.flip
+    flips = list[float](net.values())
     if not of_answers(measured):
         flips = [drop for drop in found.drops if abs(drop) > FLIP + EPSILON]
     fixed, broken = sum(flip < 0 for flip in flips), sum(flip > 0 for flip in flips)

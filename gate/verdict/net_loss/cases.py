@@ -48,6 +48,12 @@ class PooledCase(CaseSamples):
     def has_no_control(self) -> bool:
         return self.comparison.control is None or self.sides.base_failure is not None
 
+    @property
+    def has_moved(self) -> bool:
+        """Either way, in the screen."""
+        sides = self.in_screen(full=True)
+        return sides is not None and abs(difference(*rates(*sides))) > FLIP
+
     def screen_tally(self, full: bool) -> Tally:
         """Head's first look or, with `full`, both looks."""
         size = self.screened if full else self.first
@@ -86,7 +92,7 @@ class PooledCase(CaseSamples):
         """Do not call a case broken or fixed on one sample. The second enters no estimate."""
         sides = self.in_screen(full=True)
         unsure = self.screened < self.most and not self.pairs and not self.stopped
-        if sides and unsure and abs(difference(*rates(*sides))) > FLIP:
+        if sides and unsure and self.has_moved:
             with self._noting_failure():
                 both = Tally.of(await self.sides.screen.take(self.most))
                 self.is_fluke = abs(difference(*rates(sides[0], both))) <= FLIP

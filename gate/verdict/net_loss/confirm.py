@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, sqrt
 
+from gate.errors import BudgetSpent
 from gate.verdict.budget import share_among_suspects
 from gate.verdict.groups.estimate import Estimate
 from gate.verdict.groups.rule import Fall
@@ -42,7 +43,9 @@ class Tested:
         return self.screened.group.measured
 
     def counted(self, case: PooledCase) -> Sides | None:
-        return case.in_pairs(self.pairs)
+        """A case that the call limit left without a pair still has its screen."""
+        ran_out = isinstance(case.stopped, BudgetSpent)
+        return case.in_pairs(self.pairs) or (self.screened.counted(case) if ran_out else None)
 
     def in_fresh_pairs(self, case: PooledCase) -> Sides | None:
         return case.in_pairs(self.pairs, with_screen=False)
@@ -66,6 +69,8 @@ async def confirm(
     wanted = {case for suspect in suspects for case in suspect.group.cases}
     ranked = sorted(cases, key=lambda case: (case not in wanted, case.random_rank))
     chosen = ranked[: min(len(wanted) + settings.RANDOM_SHARE_CASES, allowance // size)]
+    if source.call_limit:  # Should calls run out, the cases that moved say most.
+        chosen.sort(key=lambda case: not case.has_moved)
     await _draw(dict.fromkeys(chosen, size), source)
     _set_aside_failing_controls(chosen)
     alone = [case for case in cases if case in wanted and case.has_no_control and case.stored]

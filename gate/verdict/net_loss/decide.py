@@ -49,7 +49,7 @@ def decide_tested(test: Tested, without_control: float) -> Decision:
     screened, group, estimate = test.screened, test.screened.group, test.estimate
     if not estimate.scores:
         return Decision(group, screened.counted, screened.estimate)
-    alone = group.estimate(lambda case: None if case.pairs else test.counted(case))
+    alone = group.estimate(lambda case: None if case.pairs else case.in_pairs(0))
     fall, drift = screened.judge(estimate), _control_drift(screened, test.counted, test.noisy)
     if fall is Fall.FELL and (test.confirmed or fell(alone, 0, without_control)):
         return Decision(group, test.counted, estimate, _loss(screened, estimate, None), drift)

@@ -90,12 +90,12 @@ def change_interval(drops: Sequence[float]) -> tuple[float, float]:
     """The 95% interval of the mean gain.
 
     Half a broken case and half a fixed one are added to the spread, so that a suite in which
-    nothing moved does not claim to be certain. It is never less than three cases would make it,
+    nothing moved does not claim to be certain. It spans at least three cases either way,
     since a loss that is expected in three shows in none 5% of the time.
     """
     mean = fmean(drops)
-    spread = max(sum((drop - mean) ** 2 for drop in drops) + 1, 3)
-    half = z_of(0.025) * sqrt(spread) / len(drops)
+    spread = sum((drop - mean) ** 2 for drop in drops) + 1
+    half = max(z_of(0.025) * sqrt(spread), 3) / len(drops)
     return max(-mean - half, -1.0), min(-mean + half, 1.0)
 
 

@@ -100,9 +100,9 @@ WIDEST_INTERVAL = 0.5
 """A wider one that holds zero says nothing, and is not shown."""
 
 # Confirming a loss by repeating the cases that moved: verdict/repeats.py.
-FEWEST_ROUNDS, GIVE_UP_PAIRS, GIVE_UP_Z = 24, 200, 0.5
-"""One case more broken than fixed takes about 16 rounds to show. Confirming ends where so many
-pairs show less than this."""
+FEWEST_ROUNDS, GIVE_UP_PAIRS = 24, 100
+"""One case more broken than fixed takes about 16 rounds to show. After so many pairs,
+confirming may give up."""
 
 # The policy net_loss. docs/net-loss.md explains its two tests.
 SCREEN_SAMPLES = 2
