@@ -83,7 +83,7 @@ def answers(tally: Tally, most: int = 3) -> str:
 
 def rate_change(case: CaseResult, name: str) -> str:
     """A case's accuracy or stability before and after, such as `98% → 0%`."""
-    old = case.control if case.status is Status.UNCHANGED and case.control else case.base
+    old = case.control if case.control and case.status is not Status.DRIFT else case.base
     before, now = getattr(old, name, None), percent(getattr(case.head, name, None))
     return now if before is None else f"{percent(before)} → {now}"
 

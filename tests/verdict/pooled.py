@@ -65,7 +65,8 @@ def planned(
     recorded, stored = version(recorded_with, lambda script: script.stored), None
     history = [scripts[c.id] for c in recorded.cases]
     if any(script.anchor for script in history):
-        stored = baseline(recorded, [script.anchor or script.stored for script in history])
+        first = version("first", lambda script: script.stored)
+        stored = baseline(first, [script.anchor or script.stored for script in history])
     stored = baseline(recorded, [script.stored for script in history], stored)
     return plan_suite(version("old"), version(prompt), stored, everything=everything), scripts
 

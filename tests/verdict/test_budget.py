@@ -11,7 +11,7 @@ from gate.verdict.budget import Alpha, Budget, for_run, share_among_suspects
 from gate.verdict.net_loss import policy
 from gate.verdict.per_case.case_test import CaseTest
 from gate.verdict.per_case.suite_mean import MeanTest
-from tests.verdict.pooled import BROKEN, WRONG, check_all, planned, tagged
+from tests.verdict.pooled import BROKEN, NO_CONTROL, WRONG, check, check_all, planned, tagged
 from tests.verdict.scripted import Script
 
 FALSE_SUSPECT = Script(screen="B")
@@ -54,6 +54,12 @@ def test_both_policies_together_keep_to_the_budget(levels, shards):
     assert tests == {"group": 6, "case": 4, "mean": 2} | ({"total": 2} if shards == 1 else {})
     spent = sum(level for found in levels.values() for _, level in found.values())
     assert 0.009 < spent * shards <= 0.01
+
+
+def test_the_bases_cases_and_heads_share_one_budget(levels):
+    check([*tagged("a", *[NO_CONTROL] * 9), Script(only_in="old")])
+    assert len(levels["group"]) == 4
+    assert sum(level for _, level in levels["group"].values()) <= 0.01
 
 
 @pytest.mark.parametrize(

@@ -167,7 +167,7 @@ def test_the_interval_of_chosen_cases_allows_for_three_unseen_replies(hits, samp
 
 @pytest.mark.parametrize(
     ("estimate", "shown"),
-    [(moved(0, same=13), False), (moved(0, same=14), True), (moved(4), True), (moved(0, 4), True)],
+    [(moved(0, same=11), False), (moved(0, same=12), True), (moved(4), True), (moved(0, 4), True)],
 )
 def test_a_wide_interval_is_shown_only_if_it_leaves_out_zero(estimate, shown):
     assert (estimate.interval is not None) is shown

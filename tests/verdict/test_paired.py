@@ -92,11 +92,10 @@ def test_as_bad_means_both_as_rare_and_beyond_the_tolerance(drops, p, tolerance,
 
 
 @pytest.mark.parametrize(
-    ("drops", "gain", "spread"),
-    [([1] * 4 + [0] * 6, -0.4, 2.4 + 1), ([1, 1], -1, 3), ([-1, -1], 1, 3)],
+    ("drops", "gain", "half"),
+    [([1] * 4 + [0] * 6, -0.4, 0.196 * 3.4**0.5), ([1, 1], -1, 1.5), ([-1, -1], 1, 1.5)],
 )
-def test_the_interval_adds_one_case_to_the_spread_and_has_three_at_least(drops, gain, spread):
-    half = 1.96 * spread**0.5 / len(drops)
+def test_the_interval_adds_one_case_to_the_spread_and_has_three_at_least(drops, gain, half):
     expected = max(gain - half, -1), min(gain + half, 1)
     assert paired.change_interval(drops) == pytest.approx(expected, abs=1e-4)
 

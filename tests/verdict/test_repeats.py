@@ -43,8 +43,8 @@ def test_it_confirms_at_the_first_look_with_enough_evidence(scripts, alpha, roun
         ([], 0),
         (["-+"], 10),
         (["0"] * 5, 2),
-        (["-0", *"-+" * 49, "0"], 2),
-        (["-0", *"-+" * 49], 4),
+        (["-0", *"-+" * 24, "0"], 2),
+        (["-0", *"-+" * 24], 4),
     ],
 )
 def test_it_gives_up_once_enough_pairs_show_no_loss_or_next_to_none(scripts, rounds):

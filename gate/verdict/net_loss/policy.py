@@ -39,7 +39,8 @@ async def _test_suite(
     if suspects := _suspects(groups, is_shard):
         for test in await confirm(suspects, compared, alpha.with_control, spent, source):
             # The baseline also chose the suspects, so every group shares this part.
-            share = 2 if test.measured == ACCURACY else 2 * len(groups)
+            wholes = sum(screened.group.measured == ACCURACY for screened in groups)
+            share = 2 * (wholes if test.measured == ACCURACY else len(groups))
             decisions[test.screened] = decide_tested(test, alpha.without_control / share)
     findings = worth_reporting(list(decisions.values()), plan.tolerance.slice)
     ran_out = next((c.stopped for c in compared if isinstance(c.stopped, BudgetSpent)), None)
