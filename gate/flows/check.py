@@ -67,8 +67,7 @@ async def gather_evidence(
     evidence = await run_comparisons(plans, streams, shards=shards)
     for plan in plans:
         found = evidence[plan.name]
-        settled = any(status.rank <= Status.ERROR.rank for status in found.statuses)
-        if not settled and any(case.is_reached for case in plan.cases):
+        if not found.is_decided and any(case.is_reached for case in plan.cases):
             blind = await blind_judges(plan, streams, source)
             doubts = (SuiteFinding(Status.INCONCLUSIVE, Cause.CANNOT_FAIL, text) for text in blind)
             evidence[plan.name] = replace(found, findings=(*found.findings, *doubts))

@@ -29,6 +29,8 @@ _FACTS = {
     Fact.TOO_SMALL_TO_FAIL: "This check would not block even if every reply that the change "
     "reaches were wrong. Add cases, or lower the tolerances. A few chosen cases need "
     "`block_on: any_case`.",
+    Fact.NOTHING_JUDGED: "No case expects anything, and stability is not judged at temperature 0 "
+    "or in so few cases, so no edit could fail this check. Give the cases `expect` or `checks`.",
     Fact.ONLY_CACHED: "For most cases, every reply seems to come from a cache, so this change may "
     "not have been run at all. Turn the cache off, and run again.",
     Fact.CONTROL_UNCHECKED: "With no current baseline, a loss that the old code shares, as from a "

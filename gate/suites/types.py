@@ -95,6 +95,12 @@ class Case:
         return self.case_class.rule
 
     @property
+    def has_rules(self) -> bool:
+        """Whether it can block on more than a drop: on a floor, or on a forbidden reply."""
+        floors = self.floors
+        return any((floors.accuracy, floors.cases_passing, floors.never, self.grading.has_critical))
+
+    @property
     def shown_input(self) -> str:
         text = self.input or ", ".join(map(str, self.vars.values()))
         return " ".join(filter(None, [text, *(f"[{image.path}]" for image in self.images)]))

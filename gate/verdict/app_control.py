@@ -93,10 +93,8 @@ def _set_aside(evidence: SuiteEvidence, cases: _Cases) -> SuiteEvidence:
 
 
 def _control_is_low(comparison: Comparison, found: CaseEvidence) -> bool:
-    entry, control = comparison.baseline, found.control
-    if not (entry and control and comparison.baseline_is_current):
-        return False
-    return dropped_significantly(*rates(entry.tally, control), comparison.tolerance.case)
+    stored, control, most = comparison.current_baseline, found.control, comparison.tolerance.case
+    return bool(stored and control and dropped_significantly(*rates(stored, control), most))
 
 
 def _below_baseline(plan: SuitePlan, evidence: SuiteEvidence) -> bool:
@@ -117,6 +115,5 @@ def _against_baseline(comparison: Comparison, found: CaseEvidence) -> CaseEviden
     if found.status is Status.DRIFT or drop > FLIP + EPSILON:
         status = Status.BROKEN
     after = found.figures[1] if found.figures else found.head
-    return replace(
-        found, status=status, base=entry.tally, control=None, notes=(), figures=(entry.tally, after)
-    )
+    shown = replace(found, base=entry.tally, control=None, figures=(entry.tally, after))
+    return shown if found.status is Status.INCONCLUSIVE else replace(shown, status=status, notes=())

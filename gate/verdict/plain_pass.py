@@ -19,6 +19,8 @@ from gate.verdict.rows import Row, is_chosen
 from gate.verdict.stats.settings import EPSILON, NEAR_ZERO
 from gate.verdict.tally import Tally
 
+_AGREEING = Tally({"a": 2}, None)
+
 
 def allowed_loss(plan: SuitePlan, cases: int) -> float:
     """Over a handful of chosen cases, what one case may lose is more than the mean's tolerance."""
@@ -64,14 +66,13 @@ def _could_not_fail(
 ) -> Iterator[tuple[Cause, Remark]]:
     cached = [found.only_cached for found in evidence.cases.values() if found.head]
     graded = Estimate.of(ACCURACY, (row.counted for row in rows))
-    all_graded = all(row.counted.case.grading.judges_accuracy for row in rows)
     if 2 * sum(cached) >= len(cached):
         yield Cause.CANNOT_FAIL, Fact.ONLY_CACHED
-    elif graded.scores and all_graded and graded.change.before <= NEAR_ZERO / 2:
+    elif graded.scores and graded.change.before <= NEAR_ZERO / 2:
         if graded.change.after <= NEAR_ZERO:
             yield Cause.CANNOT_FAIL, Fact.ALWAYS_WRONG
-    elif all_graded and not _a_collapse_would_block(plan, rows):
-        yield Cause.CANNOT_FAIL, Fact.TOO_SMALL_TO_FAIL
+    elif not _a_collapse_would_block(plan, rows):
+        yield Cause.CANNOT_FAIL, Fact.TOO_SMALL_TO_FAIL if graded.scores else Fact.NOTHING_JUDGED
 
 
 def _a_collapse_would_block(plan: SuitePlan, rows: Sequence[Row]) -> bool:
@@ -83,13 +84,19 @@ def _a_collapse_would_block(plan: SuitePlan, rows: Sequence[Row]) -> bool:
             collapsed.append(row)
             continue
         case, old = row.case, row.sides[0] if row.sides else Tally({"": 1}, 1)
-        rules = case.floors.accuracy or case.floors.cases_passing or case.floors.never
-        if rules or case.grading.has_critical or not case.rule.compared:
-            return True
         pooled = plan.is_pooled(comparison) if comparison else (plan.base or plan.head).pools(case)
-        if not pooled and (old.accuracy or 0) > (comparison or case).tolerance.case:
+        most = (comparison or case).tolerance
+        if case.has_rules or not case.rule.compared:
             return True
-        collapsed.append(replace(row, sides=(old, Tally({NonAnswer.NO_LABEL: 1}, 0))))
+        if case.grading.judges_accuracy:
+            if not pooled and (old.accuracy or 0) > most.case:
+                return True
+            collapsed.append(replace(row, sides=(old, Tally({NonAnswer.NO_LABEL: 1}, 0))))
+        elif not pooled and most.stability < 1:
+            return True
+        elif pooled and case.request.temperature != 0:  # No two of its replies would agree.
+            collapsed.append(replace(row, sides=(_AGREEING, Tally({"a": 1, "b": 1}, None))))
     if is_chosen(plan):
-        return Estimate.of(ACCURACY, collapsed).without_worst > plan.tolerance.suite
+        whole = Estimate.of(ACCURACY, collapsed)
+        return bool(whole.scores) and whole.without_worst > plan.tolerance.suite
     return any_fell(collapsed, Rule(plan.tolerance, suites=plan.among))

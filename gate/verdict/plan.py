@@ -7,8 +7,10 @@ from functools import cached_property
 from gate.errors import InputError
 from gate.messages import Request
 from gate.suites.changes.match import pair_cases, pair_up
+from gate.suites.grading_rules import Check
 from gate.suites.types import BlockOn, Case, CaseClass, Suite, Tolerance
 from gate.verdict.baseline.file import Baseline, BaselineEntry
+from gate.verdict.tally import Tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,11 @@ class Comparison:
     @property
     def baseline_is_current(self) -> bool:
         return bool(self.baseline and self.base_case and self.baseline.is_current(self.base_case))
+
+    @property
+    def current_baseline(self) -> Tally | None:
+        """Its counts, if they are of the base's own request."""
+        return self.baseline.tally if self.baseline and self.baseline_is_current else None
 
     @property
     def is_new_input(self) -> bool:
@@ -179,6 +186,7 @@ def _comparison(
     plan: CasePlan, base: Suite | None, head: Suite, case: Case, everything: bool
 ) -> Comparison | None:
     old, entry = plan.base, plan.entry
+    case = _with_names_of(old, case) if old and old is not case else case
     same_kind = old is None or old.case_class is case.case_class
     control = None
     if base and old and same_kind and old.request.fingerprint != case.request.fingerprint:
@@ -192,27 +200,27 @@ def _comparison(
         head=case,
         control=control,
         base_case=old,
-        baseline=_with_names_of(case, old, entry) if entry and fits else None,
+        baseline=entry if fits else None,
         tolerance=old.tolerance if old else base.tolerance if base else Tolerance(),
     )
     edited = not (comparison.is_unedited and same_kind) or (old and _demands_more(old, case))
     return comparison if edited or everything else None
 
 
-def _with_names_of(case: Case, old: Case | None, entry: BaselineEntry) -> BaselineEntry:
-    """A check's name is no part of its fingerprint, and a baseline counts by name."""
-    names = {
-        was.name: now.name
-        for was in (old.grading.checks if old else ())
-        for now in case.grading.checks
-        if (was.kind, was.value) == (now.kind, now.value)
-        if all(was.name != kept.name for kept in case.grading.checks)
-    }
-    if not names:
-        return entry
-    failures = {names.get(name, name): n for name, n in entry.tally.failures.items()}
-    scores = {names.get(name, name): score for name, score in entry.tally.scores.items()}
-    return replace(entry, tally=replace(entry.tally, failures=failures, scores=scores))
+def _with_names_of(old: Case, case: Case) -> Case:
+    """Baselines and slices go by a check's name, so a change cannot rename one for its own test."""
+
+    def named(check: Check) -> Check:
+        same = [
+            was for was in old.grading.checks if (was.kind, was.value) == (check.kind, check.value)
+        ]
+        is_renamed = same and all(was.name != check.name for was in same)
+        return replace(check, name=same[0].name) if is_renamed else check
+
+    checks = tuple(map(named, case.grading.checks))
+    if checks == case.grading.checks:
+        return case
+    return replace(case, grading=replace(case.grading, checks=checks))
 
 
 def _original(

@@ -16,9 +16,7 @@ def _alone(plan: SuitePlan, comparison: Comparison) -> Comparison | None:
     """A pooled case still has its floors."""
     if not plan.is_pooled(comparison):
         return comparison
-    case = comparison.head
-    floors = case.floors.accuracy or case.floors.cases_passing or case.floors.never
-    return replace(comparison, floors_only=True) if floors or case.grading.has_critical else None
+    return replace(comparison, floors_only=True) if comparison.head.has_rules else None
 
 
 POLICIES = (Policy(_pooled, net_loss), Policy(_alone, any_case))

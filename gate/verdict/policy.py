@@ -46,6 +46,11 @@ class SuiteEvidence:
     def statuses(self) -> set[Status]:
         return {case.status for case in self.cases.values()} | {f.status for f in self.findings}
 
+    @property
+    def is_decided(self) -> bool:
+        """It blocks or has an error, so no further test is worth its calls."""
+        return any(status.blocks or status is Status.ERROR for status in self.statuses)
+
 
 @dataclass(frozen=True)
 class Assignment:

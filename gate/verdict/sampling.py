@@ -92,11 +92,9 @@ class HeadAndControl:
         comparison, failures = self._comparison, sum(map(is_no_reply, control.taken))
         if not failures or case.request.fingerprint == comparison.head.request.fingerprint:
             return False
-        entry = comparison.baseline if comparison.baseline_is_current else None
-        if self.is_known_to_fail:
-            return False
+        stored, known = comparison.current_baseline, self.stored_failures
         head, tries = self.head_taken, len(control.taken)
-        if not entry and all(map(is_no_reply, head)):
+        if 2 * known >= stored.samples if stored else all(map(is_no_reply, head)):
             return False  # Nothing says that it ever did better.
         if failures == tries and all(map(is_no_reply, await control.take(FAILED_TRIES))):
             if all(map(is_no_reply, head)) and all(
@@ -104,14 +102,20 @@ class HeadAndControl:
             ):
                 raise MeasureError(_NEITHER_REPLIES)
             return True
-        of_head = sum(map(is_no_reply, head)), len(head)
-        return entry is not None and fisher_p(failures, tries, *of_head) <= FAILING_P
+        if stored is None:
+            return False
+        others = [
+            (sum(map(is_no_reply, head)), len(head)),
+            *[(known, stored.samples)] * (known > 0),
+        ]
+        return all(fisher_p(failures, tries, *other) <= FAILING_P for other in others)
 
     @property
-    def is_known_to_fail(self) -> bool:
-        """Whether the baseline has such replies too, so that they are the old version's own."""
-        entry = self._comparison.baseline if self._comparison.baseline_is_current else None
-        return bool(entry and {"malformed", "refused", "truncated"} & entry.tally.shapes.keys())
+    def stored_failures(self) -> int:
+        """About how many such replies the baseline has. Those are the old version's own."""
+        stored = self._comparison.current_baseline
+        shapes = stored.shapes if stored else {}
+        return max(shapes.get(shape, 0) for shape in ("malformed", "refused", "truncated"))
 
     async def pairs(self, case: Case, count: int) -> tuple[Sequence[Sample], Sequence[Sample]]:
         """Fresh samples of head and of the base's side, drawn side by side."""

@@ -25,7 +25,7 @@ async def with_scores(
 ) -> SuiteEvidence:
     """A fall is a doubt, unless nothing was edited or a prompt's control has it too."""
     names = {name for c in plan.comparisons for name in _scored(c.head.grading.checks)}
-    if not names or any(status.rank <= Status.ERROR.rank for status in evidence.statuses):
+    if not names or evidence.is_decided:
         return evidence
     rows, findings = suite_rows(plan, evidence), list(evidence.findings)
     edited = [row for row in rows if row.comparison and row.comparison.sends_another]

@@ -9,6 +9,7 @@ from gate.verdict.budget import Budget
 from gate.verdict.groups.estimate import Estimate, Scored
 from gate.verdict.groups.rule import fell
 from gate.verdict.groups.slices import ACCURACY
+from gate.verdict.plain_pass import allowed_loss
 from gate.verdict.plan import Comparison, SuitePlan
 from gate.verdict.policy import SuiteEvidence
 from gate.verdict.repeats import FreshDrops, confirm_loss
@@ -24,24 +25,25 @@ from gate.verdict.stats.settings import CHANGE_P, EPSILON, FLIP
 def tests_total(plan: SuitePlan) -> bool:
     """Known before any call, so that it can have its share of the false-alarm budget."""
     total = plan.tolerance.total
-    return total is not None and (total < plan.tolerance.suite or _lost_earlier(plan))
+    return total is not None and (
+        total < allowed_loss(plan, len(plan.cases)) or _lost_earlier(plan)
+    )
 
 
 async def with_total(
     plan: SuitePlan, evidence: SuiteEvidence, source: SampleSource, budget: Budget
 ) -> SuiteEvidence:
-    statuses = evidence.statuses
-    decided = any(status.blocks or status is Status.ERROR for status in statuses)
-    if decided or not (tests_total(plan) or _lost_earlier(plan)):
+    is_tested = tests_total(plan)
+    if evidence.is_decided or not (is_tested or _lost_earlier(plan)):
         return evidence
     rows, total = suite_rows(plan, evidence, as_base=True), plan.tolerance.total
     if not any(row.comparison and row.comparison.sends_another for row in rows):
         return evidence
-    since_anchor = _since_anchor(plan, rows, drifted=Status.DRIFT in statuses)
+    since_anchor = _since_anchor(plan, rows, drifted=Status.DRIFT in evidence.statuses)
     if not (change := fallen_mean(since_anchor, plan.tolerance)):
         return evidence
     findings, warnings = evidence.findings, (*evidence.warnings, SmallLosses((), change))
-    if total is not None and tests_total(plan) and is_below_anchor(since_anchor, total, plan.among):
+    if total is not None and is_tested and is_below_anchor(since_anchor, total, plan.among):
         try:
             movers = await _movers(plan, rows, source)
             if await confirm_loss([_fresh_drops(source, c) for c in movers], budget.for_total()):
@@ -103,9 +105,9 @@ def _app_control_is_low(
     if any(isinstance(warning, ModelChanged) for warning in evidence.warnings):
         return False
     counts = [
-        (accuracy_counts(c.baseline.tally), accuracy_counts(control))
+        (accuracy_counts(c.current_baseline), accuracy_counts(control))
         for c in movers
-        if c.head.request.app and c.baseline and c.baseline_is_current
+        if c.head.request.app and c.current_baseline
         if (control := HeadAndControl(source, c).base_taken(Stage.CONFIRM))
     ]
     lost = [(before, now) for before, now in counts if before.share > FLIP]

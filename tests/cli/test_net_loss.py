@@ -273,6 +273,41 @@ def test_drift_that_a_refresh_records_does_not_count_towards_the_total(release, 
     assert edit(project, range(12)).comment.startswith("**✅")
 
 
+def test_drift_on_the_cases_that_an_edit_fixed_does_not_count_either(release, model):
+    project = release(range(10), tolerance={"total": 0.05}, temperature=0)
+    project.prompt(wrong_on(range(10, 20)), "tickets")
+    project.release()
+    model.answer = lambda body: answer(body, also=range(10))
+    project.gate("refresh", "--all")
+    project.commit()
+    assert edit(project, range(10, 21)).comment.startswith("**✅")
+
+
+def test_renaming_a_check_takes_no_case_out_of_its_slice(release):
+    def checked_as(name):
+        check = {"not_contains": "card"}
+        return tickets(220, **{f"T{n}": {"checks": [check | {"name": name(n)}]} for n in broken})
+
+    broken = range(0, 24, 4)
+    project = release(cases=checked_as(lambda _: "no-card"), temperature=0)
+    project.rewrite(cases=checked_as(lambda n: f"no-card-{n}"), temperature=0)
+    assert "accuracy fell on check `no-card`" in edit(project, broken).comment
+
+
+@pytest.mark.parametrize(("temperature", "verdict"), [(0, "inconclusive"), (0.7, "pass")])
+def test_ungraded_cases_can_fail_only_where_stability_is_judged(release, temperature, verdict):
+    cases = [{"input": case["input"]} for case in tickets(30)]
+    assert edit(release(cases=cases, temperature=temperature), ()).report["verdict"] == verdict
+
+
+def test_one_stray_reply_in_the_baseline_does_not_make_an_empty_control_sound(release, model):
+    first = {number: [""] for number in range(10)}
+    model.answer = lambda body: (first.get(number(body)) or [answer(body)]).pop()
+    project = release(cases=tickets(10), block_on="any_case")
+    model.answer = lambda body: answer(body) if "brief" in body["messages"][0]["content"] else ""
+    assert edit(project, range(3)).code == 1
+
+
 def test_a_change_that_lowers_its_own_anchor_says_so(release):
     project = lowered_twice(release)
     project.gate("refresh", "--accept")

@@ -109,6 +109,7 @@ def test_two_versions_that_are_both_refused_are_neither_blamed_nor_passed():
         result, _ = decide(world)
         assert result.verdict is Verdict.ERROR
         assert [case.status for case in result.cases[:20]] == [Status.ERROR] * 20
+        assert result.overall.change.before == 1
 
 
 @pytest.mark.parametrize("block_on", BlockOn)

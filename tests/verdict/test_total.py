@@ -8,6 +8,7 @@ import pytest
 
 from gate.report.view import Look, suite_view
 from gate.suites.types import BlockOn, Tolerance
+from gate.verdict.groups.estimate import Estimate, Scored
 from gate.verdict.repeats import confirm_loss
 from gate.verdict.results.check import Cause, Verdict
 from tests.verdict.worlds import World, decide
@@ -63,6 +64,10 @@ def test_drift_is_not_charged_to_an_edit(drifted):
 def test_drift_does_not_count_towards_the_total():
     today = [20, *range(50, 62)]
     assert not after([20], [*today, 21], today)[0].has_loss
+
+
+def test_a_score_with_drift_taken_out_may_pass_one():
+    assert Estimate([Scored(1, 2, (40, 8))], chosen=True).p > 0.99
 
 
 def test_an_applications_low_control_does_not_excuse_it():

@@ -44,6 +44,7 @@ def renew(
     again = [n for n in fresh if n in old and old[n].fingerprint == now[n].fingerprint]
     moved = Estimate.of_counts(((_rate(old[n]), _rate(now[n])) for n in again), not pooled)
     # Drift is no edit's doing, so it must not count towards `tolerance.total`.
+    credit = 0.0
     drifted = set(again if suite.tolerance.total is not None and fell(moved, 0, CHANGE_P) else ())
     for case in baselined(suite):
         earlier, entry = old.get(case.id), now[case.id]
@@ -56,8 +57,10 @@ def renew(
                 # After drift, or under other grading, what it had lost is still lost.
                 lost = earlier.anchor.accuracy - _rate(earlier).share
                 right = anchor.right + round(lost * anchor.samples)
+                credit += max(-right, 0) / anchor.samples
                 anchor = Anchor(min(max(right, 0), anchor.samples), anchor.samples)
         entries[case.id] = replace(entry, input_hash=case.input_hash, anchor=anchor)
+    entries = _with_credit(entries, credit)
     gains = [(_rate(entry), entry.anchor.counts) for entry in entries.values() if entry.anchor]
     level = LUCK_P if pooled else SUITE_GAIN_P
     if len(gains) > 1 and fell(Estimate.of_counts(gains, not pooled), 0, level):
@@ -67,6 +70,17 @@ def renew(
             anchor = _own_anchor(entry) if name in pooled else _raised_anchor(entry)
             entries[name] = replace(entry, anchor=anchor)
     return Baseline(entries)
+
+
+def _with_credit(entries: dict[str, BaselineEntry], credit: float) -> dict[str, BaselineEntry]:
+    """A gain that its own case's anchor can no longer show is set against the others' losses."""
+    for name, entry in entries.items() if credit else ():
+        if anchor := entry.anchor:
+            owed = min(max(anchor.accuracy - _rate(entry).share, 0), credit)
+            lower = round(owed * anchor.samples)
+            credit = max(credit - lower / anchor.samples, 0)
+            entries[name] = replace(entry, anchor=replace(anchor, right=anchor.right - lower))
+    return entries
 
 
 def losses(suite: Suite, old: Mapping[str, BaselineEntry], new: Baseline) -> Iterator[Remark]:

@@ -101,7 +101,9 @@ class Estimate:
         for before, after, samples in self.scores:
             if samples:
                 old, new = samples
-                rate = (before * old + after * new + 0.25) / (old + new + 0.5)
+                # A score that has drift taken out of it can lie outside 0 to 1.
+                hits = min(max(before * old + after * new, 0), old + new)
+                rate = (hits + 0.25) / (old + new + 0.5)
                 variance += rate * (1 - rate) * (1 / old + 1 / new)
         return sqrt(variance) / max(len(self.scores), 1)
 

@@ -94,7 +94,7 @@ async def _draw(pairs: Mapping[PooledCase, int], source: SampleSource) -> None:
 
 def _set_aside_failing_controls(cases: Sequence[PooledCase]) -> None:
     """One empty reply says nothing of a case, but many do say something of the control."""
-    once_sound = [case for case in cases if case.stored and not case.sides.is_known_to_fail]
+    once_sound = [case for case in cases if case.stored and not case.sides.stored_failures]
     failed = {c: [is_no_reply(b) - is_no_reply(h) for h, b in c.pairs] for c in once_sound}
     signs = [sign for found in failed.values() for sign in found]
     if sign_p(signs.count(1), signs.count(-1)) <= settings.FAILING_P:

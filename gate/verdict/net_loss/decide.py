@@ -110,11 +110,8 @@ def _control_drift(screened: Screened, counted: Counted, noisy: bool) -> SuiteFi
     """
 
     def against_baseline(case: PooledCase) -> Sides | None:
-        entry, sides = case.comparison.baseline, counted(case)
-        has_control = sides and entry and sides[0] is not entry.tally
-        if entry and sides and has_control and case.comparison.baseline_is_current:
-            return entry.tally, sides[0]
-        return None
+        stored, sides = case.comparison.current_baseline, counted(case)
+        return (stored, sides[0]) if stored and sides and sides[0] is not stored else None
 
     group = screened.group
     estimate = group.estimate(against_baseline)

@@ -154,9 +154,9 @@ def _drift(figures: Figures, tolerance: float) -> list[SuiteFinding]:
     """Whether the control's mean is really below the baseline's."""
     mean = _mean(
         {
-            test: (entry.tally, before)
+            test: (stored, before)
             for test, (before, _) in figures.items()
-            if (entry := test.comparison.baseline) and test.comparison.baseline_is_current
+            if (stored := test.comparison.current_baseline)
         }
     )
     if not fell(mean, tolerance, settings.NOTICE_P):

@@ -59,7 +59,8 @@ def _case_evidence(test: CaseTest, note: Note, figures: Sides | None) -> CaseEvi
     taken = sides.fresh.taken if fresh else sides.head_taken
     head = Tally.of(taken) if taken else None
     samples = sides.base_taken(Stage.CONFIRM) or sides.base_taken(Stage.SCREEN)
-    control = Tally.of(samples) if samples and not comparison.is_unedited else None
+    is_shown = samples and not comparison.is_unedited and status is not Status.ERROR
+    control = Tally.of(samples) if is_shown else None
     entry = comparison.baseline
     base = entry.tally if status is Status.DRIFT and entry else test.stored
     if status is Status.UNCHANGED:
@@ -70,6 +71,8 @@ def _case_evidence(test: CaseTest, note: Note, figures: Sides | None) -> CaseEvi
     before = control or base
     if not (before and head) or Fact.CASE_EDITED in notes:
         figures = None
+    elif status is Status.ERROR:
+        figures = before, head
     elif not test.case.rule.compared:  # It is not judged on a drop, so only a finding counts.
         figures = (head if status is Status.UNCHANGED else before), head
     else:

@@ -58,6 +58,7 @@ class Fact(Enum):
     ALWAYS_WRONG = auto()
     CONTROL_LOOKS_BROKEN = auto()
     TOO_SMALL_TO_FAIL = auto()
+    NOTHING_JUDGED = auto()
     ONLY_CACHED = auto()
     CONTROL_UNCHECKED = auto()
     CONTROL_IS_LOW = auto()
