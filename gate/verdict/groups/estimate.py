@@ -11,9 +11,9 @@ from typing import NamedTuple
 from gate.suites.types import Case
 from gate.verdict.groups.slices import score
 from gate.verdict.results.facts import Change, Slice
-from gate.verdict.stats.paired import change_interval, p_of, paired_p, z_of
+from gate.verdict.stats.paired import change_interval, p_of, paired_p
 from gate.verdict.stats.rates import Counts
-from gate.verdict.stats.settings import EPSILON, UNSEEN_REPLIES, WIDEST_INTERVAL
+from gate.verdict.stats.settings import EPSILON, INTERVAL_Z, UNSEEN_REPLIES, WIDEST_INTERVAL
 from gate.verdict.tally import Sides, Tally
 
 
@@ -130,7 +130,7 @@ class Estimate:
             ]
             variance += sum(rate * (1 - rate) / max(n - 1, 1) for rate, n in counts)
             variance += UNSEEN_REPLIES * fmean(1 / n**2 for _, n in counts) if counts else 0
-        half = z_of(0.025) * sqrt(variance) / len(self.scores)
+        half = INTERVAL_Z * sqrt(variance) / len(self.scores)
         return max(-self.drop - half, -1.0), min(-self.drop + half, 1.0)
 
 

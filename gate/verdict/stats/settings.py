@@ -96,6 +96,8 @@ DOUBT_P, DOUBTS_BY_LUCK, COLLAPSE = 0.125, 0.5, 0.75
 large as COLLAPSE, so that luck alone does not make every check inconclusive."""
 UNSEEN_REPLIES = 3
 """Odd replies added to each side's spread, so that a run with none does not claim to be certain."""
+INTERVAL_Z = 2.2
+"""For chosen cases. More than 1.96, because sampling may stop at any of several looks."""
 WIDEST_INTERVAL = 0.5
 """A wider one that holds zero says nothing, and is not shown."""
 
