@@ -7,7 +7,7 @@ from math import log
 
 import pytest
 
-from benchmarks import traffic
+from benchmarks import simulated
 from benchmarks.compare import decide, simulate
 from gate.suites.class_rules import CaseClass
 from gate.suites.types import BlockOn
@@ -29,9 +29,9 @@ def checked(chances, labels):
         [{label if pair[side] else "other": 1} for label, pair in zip(labels, chances, strict=True)]
         for side in (0, 1)
     )
-    edit = traffic.Edit(labels, base, head, temperature=0)
-    result, _ = asyncio.run(traffic.decide(edit, BlockOn.NET_LOSS, random.Random(0)))
-    return min(result.statuses, key=lambda status: status.rank)
+    truth = simulated.Truth(base, head, expected=labels, temperature=0, block_on=BlockOn.NET_LOSS)
+    result, _ = asyncio.run(simulated.simulate([truth], random.Random(0)))
+    return min(result.suites[0].statuses, key=lambda status: status.rank)
 
 
 def edit(broken, fixed, size=100):

@@ -160,7 +160,7 @@ def test_chosen_cases_are_tested_on_the_luck_of_their_replies(cases):
 )
 def test_the_interval_of_chosen_cases_allows_for_three_unseen_replies(hits, samples, variance):
     gain = hits[1] / samples[1] - hits[0] / samples[0]
-    half = 1.96 * (16 * variance + sum(3 / n**2 for n in samples)) ** 0.5 / 16
+    half = 2.2 * (16 * variance + sum(3 / n**2 for n in samples)) ** 0.5 / 16
     expected = max(gain - half, -1), min(gain + half, 1)
     assert chosen(*[hits] * 16, samples=samples).interval == pytest.approx(expected, abs=1e-4)
 

@@ -185,5 +185,5 @@ def test_a_control_that_is_empty_far_more_often_than_head_excuses_nothing(empty,
     assert result(scripts).has_loss is blocks
 
 
-def test_an_empty_control_is_believed_where_the_baseline_has_empty_replies_too():
-    assert not result([Script(head="B", control="_", stored="AAA_")] * 14).has_loss
+def test_an_empty_control_is_believed_where_the_baseline_is_empty_half_the_time():
+    assert not result([Script(head="B", control="_", stored="AA__")] * 14).has_loss
