@@ -24,7 +24,7 @@ Change = Callable[[Sequence[float], random.Random], Sequence[float]]
 
 
 def flips(before: Sequence[float], rng: random.Random) -> list[float]:
-    right = [case for case, value in enumerate(before) if value > 0.999]
+    right = [case for case, value in enumerate(before) if value > 0.98]
     broken = rng.sample(right, round(STEP * len(before)))
     return [0 if case in broken else value for case, value in enumerate(before)]
 
