@@ -5,7 +5,7 @@ python3 scripts/dev.py test [ARGS]     the tests that need no key and no downloa
 python3 scripts/dev.py lint            ruff, mypy and the import directions
 python3 scripts/dev.py TIER [ARGS]     apps, live, browser, container, install or llamacpp
 python3 scripts/dev.py promptfoo       the comparison with promptfoo; needs Linux and Node 22.22+
-python3 scripts/dev.py bench NAME      a benchmark: error_rates, net_loss, blame or speed
+python3 scripts/dev.py bench NAME      a benchmark; docs/architecture.md lists them
 python3 scripts/dev.py gate [ARGS]     prompt-gate itself, with the local models
 """
 

@@ -14,6 +14,7 @@ QUOTED = [
     (r"takes (\d+) samples per case", "method", r"threshold rule takes (\d+) samples per case"),
     (r"any drop over (\d+\.\d+)", "method", r"any drop over (\d+\.\d+)"),
     (r"false alarms under (\S+%)", "method", r"false alarms stay under (\S+%)"),
+    (r"blocks up to (\S+%) of the time", "net-loss", r"even trade blocks at most (\S+%)"),
     (r"takes (\S+) times as long", "speed", r"\| `run` \|[^×]* (\S+)× the bare loop"),
     (r"(\d+)-point drop in one case", "method", r"(\d+)-point drop in one case is nearly"),
     (
