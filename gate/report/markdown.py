@@ -10,7 +10,7 @@ from gate.report.escape import code, fenced, html_text, markdown, sentence
 from gate.report.sentences import say_all
 from gate.report.view import Look, Row, SuiteView, suite_view
 from gate.text import count, shorten
-from gate.verdict.results.check import CaseResult, CheckResult, Status
+from gate.verdict.results.check import CaseResult, Cause, CheckResult, Status
 from gate.verdict.results.run import RefreshResult, mean_accuracy, mean_stability
 from gate.verdict.tally import Tally
 
@@ -130,7 +130,10 @@ def _folded(view: SuiteView, detail: _Detail) -> Iterator[tuple[str, str]]:
     folded = _split(view, detail)[1][: detail.folded]
     yield f"{count(len(folded), 'more case')} that moved", _cases(view, folded)
     if detail.folded and len(view.quiet) <= _MOST_UNCHANGED:
-        yield count(len(view.quiet), "unchanged case"), _cases(view, view.quiet)
+        # Their mean may have moved, though no one of them did by enough to tell.
+        together = any(finding.cause is Cause.MEAN for finding in view.suite.findings)
+        name = "other case" if together else "unchanged case"
+        yield count(len(view.quiet), name), _cases(view, view.quiet)
     with_replies = [row.case for row in view.moved if row.case.examples][: detail.examples]
     yield "Example replies", "\n\n".join(map(_examples, with_replies))
     if detail.diff and (diff := view.suite.prompt_diff):

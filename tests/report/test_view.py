@@ -11,7 +11,8 @@ from gate.report.html import check as html
 from gate.report.json_csv import check_json
 from gate.report.view import Look, suite_view
 from gate.text import percent
-from gate.verdict.results.check import Movement, Overall
+from gate.verdict.results.check import Cause, Movement, Overall, Status, SuiteFinding
+from gate.verdict.results.facts import Change, MeanFell
 from tests.support.results import case, check, suite
 
 REPORTS = {
@@ -59,3 +60,12 @@ def test_a_share_rounds_the_same_way_however_it_was_computed():
         "99%",
         "100%",
     ]
+
+
+def test_cases_whose_mean_fell_are_not_called_unchanged():
+    fell = SuiteFinding(
+        Status.REGRESSED, Cause.MEAN, MeanFell(Change(1, 0.8), 2, 0.03, True, False)
+    )
+    cases = case("C1"), case("C2")
+    assert "2 unchanged cases" in markdown.check_markdown(check(suite(*cases)))
+    assert "2 other cases" in markdown.check_markdown(check(suite(*cases, findings=(fell,))))
