@@ -46,8 +46,7 @@ def with_control_checked(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteEvide
     unexcused = Status.DRIFT in statuses or (crashed and Status.INCONCLUSIVE in statuses)
     # Such as a forbidden reply, which is only a notice where the control gives one too.
     unexcused |= any(getattr(note, "by_base_too", False) for found in low for note in found.notes)
-    blocks = any(status.blocks for status in evidence.statuses)
-    if blocks or not (unexcused or _below_baseline(plan, checked)):
+    if evidence.blocks or not (unexcused or _below_baseline(plan, checked)):
         warning = [Fact.CONTROL_IS_LOW] if clear and checked is not evidence else []
         return replace(checked, warnings=(*checked.warnings, *warning))
     status = Status.ERROR if clear else Status.INCONCLUSIVE
@@ -65,7 +64,7 @@ def _without_a_current_baseline(
     fallen = fell(Estimate.of_counts(counts, is_chosen(plan)), plan.tolerance.suite, CHANGE_P)
     graded = [tally.accuracy for tally in controls.values() if tally.accuracy is not None]
     never_right = bool(graded) and fmean(graded) <= NEAR_ZERO / 2
-    if not (fallen or never_right) or any(status.blocks for status in evidence.statuses):
+    if not (fallen or never_right) or evidence.blocks:
         return replace(evidence, warnings=(*evidence.warnings, Fact.CONTROL_UNCHECKED))
     doubt = SuiteFinding(Status.INCONCLUSIVE, Cause.CANNOT_FAIL, Fact.CONTROL_LOOKS_BROKEN)
     checked = _set_aside(evidence, cases)

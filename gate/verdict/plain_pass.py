@@ -34,7 +34,7 @@ def with_doubts(
     statuses = result.statuses
     if any(status.rank <= Status.INCONCLUSIVE.rank for status in statuses):
         return result
-    if not any(row.comparison and row.comparison.sends_another for row in rows):
+    if not any(row.is_edited for row in rows):
         # Nothing was edited. A dip that is no drift is noise, so there is no change to show.
         if result.overall and Status.DRIFT not in statuses and any(_losses(plan, evidence, result)):
             return replace(result, overall=replace(result.overall, change=None), slices=())

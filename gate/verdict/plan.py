@@ -54,7 +54,7 @@ class Comparison:
     @property
     def old_request(self) -> str:
         """A fingerprint of what it is compared with."""
-        stored = self.baseline.fingerprint.partition("-")[0] if self.baseline else ""
+        stored = self.baseline.request if self.baseline else ""
         return self.control.request.fingerprint if self.control else stored
 
     @property

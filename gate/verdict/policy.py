@@ -47,9 +47,13 @@ class SuiteEvidence:
         return {case.status for case in self.cases.values()} | {f.status for f in self.findings}
 
     @property
+    def blocks(self) -> bool:
+        return any(status.blocks for status in self.statuses)
+
+    @property
     def is_decided(self) -> bool:
         """It blocks or has an error, so no further test is worth its calls."""
-        return any(status.blocks or status is Status.ERROR for status in self.statuses)
+        return self.blocks or Status.ERROR in self.statuses
 
 
 @dataclass(frozen=True)

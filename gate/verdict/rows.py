@@ -18,6 +18,10 @@ class Row(NamedTuple):
     comparison: Comparison | None = None
     """None for a case that was not compared, because the change does not reach it."""
 
+    @property
+    def is_edited(self) -> bool:
+        return bool(self.comparison and self.comparison.sends_another)
+
 
 def suite_rows(plan: SuitePlan, evidence: SuiteEvidence, *, as_base: bool = False) -> list[Row]:
     """Graded alike on both sides: as head has it or, if asked, the base. Empty if none is compared.

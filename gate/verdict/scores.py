@@ -28,7 +28,7 @@ async def with_scores(
     if not names or evidence.is_decided:
         return evidence
     rows, findings = suite_rows(plan, evidence), list(evidence.findings)
-    edited = [row for row in rows if row.comparison and row.comparison.sends_another]
+    edited = [row for row in rows if row.is_edited]
     for name in sorted(names):
         estimate = score_estimate(name, [row.counted for row in rows])
         if fell(estimate, SHOWN_MOVE, DOUBT_P):

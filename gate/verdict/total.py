@@ -37,7 +37,7 @@ async def with_total(
     if evidence.is_decided or not (is_tested or _lost_earlier(plan)):
         return evidence
     rows, total = suite_rows(plan, evidence, as_base=True), plan.tolerance.total
-    if not any(row.comparison and row.comparison.sends_another for row in rows):
+    if not any(row.is_edited for row in rows):
         return evidence
     since_anchor = _since_anchor(plan, rows, drifted=Status.DRIFT in evidence.statuses)
     if not (change := fallen_mean(since_anchor, plan.tolerance)):

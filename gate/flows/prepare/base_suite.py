@@ -95,13 +95,9 @@ def read_baseline(tree: Tree, name: str) -> tuple[Baseline, list[str]]:
         return Baseline(), [f"The base commit's baseline was set aside. {error}"]
 
 
-def _recorded_request(entry: BaselineEntry) -> str:
-    return entry.fingerprint.partition("-")[0]
-
-
 def _sends_the_same(head: Suite, case: Case, entry: BaselineEntry) -> bool:
     with contextlib.suppress(InputError):
-        return head.request_for(case).fingerprint == _recorded_request(entry)
+        return head.request_for(case).fingerprint == entry.request
     return False
 
 
@@ -110,5 +106,5 @@ def _request(head: Suite, case: Case, entry: BaselineEntry | None, unchanged: bo
     with contextlib.suppress(InputError):
         if unchanged or (entry and _sends_the_same(head, case, entry)):
             return head.request_for(case)
-    recorded = _recorded_request(entry) if entry and entry.input_hash == case.input_hash else ""
+    recorded = entry.request if entry and entry.input_hash == case.input_hash else ""
     return UnknownRequest(UNKNOWN, case.request.model, (), images=case.images, recorded=recorded)

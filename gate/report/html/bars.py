@@ -5,22 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from gate.verdict.stats.rates import Counts
 from gate.verdict.tally import Tally, commonest_first
 
 Tone = Literal["right", "wrong", "plain"]
 
 _NAMED_ANSWERS = 6
 _SHADES = 3
-
-
-@dataclass(frozen=True)
-class Rate:
-    hits: int
-    trials: int
-
-    @property
-    def share(self) -> float:
-        return self.hits / self.trials
 
 
 @dataclass(frozen=True)
@@ -38,14 +29,14 @@ class Bar:
     segments: tuple[Segment, ...]
 
     @property
-    def accuracy(self) -> Rate | None:
-        return None if self.tally.right is None else Rate(self.tally.right, self.tally.samples)
+    def accuracy(self) -> Counts | None:
+        return None if self.tally.right is None else Counts(self.tally.right, self.tally.samples)
 
     @property
-    def stability(self) -> Rate | None:
+    def stability(self) -> Counts | None:
         if self.tally.stability is None:
             return None
-        return Rate(max(self.tally.answers.values()), self.tally.samples)
+        return Counts(max(self.tally.answers.values()), self.tally.samples)
 
     def width(self, segment: Segment) -> int:
         """In hundredths of the bar; a rare answer still shows."""

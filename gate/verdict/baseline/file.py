@@ -49,6 +49,11 @@ class BaselineEntry:
     anchor: Anchor | None = None
 
     @property
+    def request(self) -> str:
+        """The fingerprint of what was sent."""
+        return self.fingerprint.partition("-")[0]
+
+    @property
     def grading(self) -> str:
         """The fingerprint of how it was graded."""
         return self.fingerprint.partition("-")[2]

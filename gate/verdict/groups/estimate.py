@@ -94,6 +94,11 @@ class Estimate:
         scores = [Scored(after, before, n and (n[1], n[0])) for before, after, n in self.scores]
         return replace(self, scores=scores)
 
+    @property
+    def either_way(self) -> "Estimate":
+        """With a gain turned into a drop."""
+        return self if self.drop > 0 else self.reversed()
+
     @cached_property
     def error(self) -> float:
         """The standard error of the drop if nothing moved, from the luck of the replies alone."""

@@ -93,7 +93,7 @@ def explained(slices: Mapping[Slice, Sequence[BeforeAndAfter]], tolerance: float
 
 def _moved(measured: Slice, estimate: Estimate, rule: Rule) -> bool:
     """Whether it is worth a reader's time. A few chosen cases have few samples in an estimate."""
-    either_way = estimate if estimate.drop > 0 else estimate.reversed()
+    either_way = estimate.either_way
     if either_way.drop < SHOWN_MOVE - EPSILON:
         return False
     if estimate.chosen:

@@ -31,12 +31,12 @@ class Decision:
 def decide_screened(screened: Screened) -> Decision:
     """For a group that is no suspect. If nothing was edited, any real move is the provider's."""
     group, estimate = screened.group, screened.estimate
-    if any(case.compares for case in group.cases):
+    if group.is_edited:
         stood_in = any(case.model_change for case in group.cases)
         drift = _control_drift(screened, screened.counted, noisy=True) if stood_in else None
         return Decision(group, screened.counted, estimate, drift=drift)
     drift = None
-    moved = estimate if estimate.drop > 0 else estimate.reversed()
+    moved = estimate.either_way
     if screened.judge(moved) is Fall.FELL and moved.p <= settings.CHANGE_P:
         fact = GroupDrifted(group.measured, estimate.change, of_control=False)
         drift = SuiteFinding(Status.DRIFT, _cause(group), fact)

@@ -23,6 +23,10 @@ class Group:
     unreached: Sequence[BeforeAndAfter]
     blocks_as: Status
 
+    @property
+    def is_edited(self) -> bool:
+        return any(case.compares for case in self.cases)
+
     def rows(self, counted: Counted) -> list[BeforeAndAfter]:
         """Where only some of its cases have a score, so many of the unreached ones count."""
         rows = [

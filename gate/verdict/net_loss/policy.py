@@ -52,7 +52,7 @@ async def _test_suite(
 
 def _suspects(groups: Sequence[Screened], is_shard: bool) -> list[Screened]:
     """A shard sees only some of the cases, so it confirms ahead only what is already clear."""
-    edited = [s for s in groups if any(case.compares for case in s.group.cases)]
+    edited = [s for s in groups if s.group.is_edited]
     wanted = {Fall.FELL} if is_shard else {Fall.FELL, Fall.IN_DOUBT}
     # Less stable is no loss where it comes from being right more often.
     gains = [s.judge(s.estimate.reversed()) for s in edited if s.group.measured == ACCURACY]

@@ -90,10 +90,9 @@ def _screened(plan: SuitePlan, cases: Sequence[PooledCase]) -> list[Screened]:
 
 
 def _fell_plainly(screened: Screened) -> bool:
-    group, allowed = screened.group, screened.rule.allowed(ACCURACY)
-    if group.measured != ACCURACY or not any(case.compares for case in group.cases):
-        return False
-    return fell(screened.estimate, 2 * allowed, settings.PLAIN_FALL_P)
+    far = 2 * screened.rule.allowed(ACCURACY)
+    is_tested = screened.group.measured == ACCURACY and screened.group.is_edited
+    return is_tested and fell(screened.estimate, far, settings.PLAIN_FALL_P)
 
 
 def _looks_low(screened: Screened) -> bool:

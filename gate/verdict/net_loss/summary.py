@@ -31,7 +31,7 @@ def suite_evidence(
     measured = [case for case in cases if case.screened]
     wholes = [decision for decision in decisions if decision.group.measured == ACCURACY]
     figures = {case: d.counted(case) for d in reversed(wholes) for case in d.group.cases}
-    edited = [d for d in decisions if any(case.compares for case in d.group.cases)]
+    edited = [d for d in decisions if d.group.is_edited]
     settled = edited and edited[0] in wholes and not any(case.stopped for case in cases)
     return SuiteEvidence(
         cases={c.comparison: _case_evidence(c, figures.get(c), drifted) for c in cases},

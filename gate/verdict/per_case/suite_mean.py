@@ -143,9 +143,7 @@ class MeanTest:
 def unedited_drift(figures: Figures, tolerance: float) -> list[SuiteFinding]:
     """Nothing was edited, so any real move of the mean, up or down, is the provider's."""
     mean = _mean(figures)
-    if len(figures) < 2 or not any(
-        fell(way, tolerance, settings.NOTICE_P) for way in (mean, mean.reversed())
-    ):
+    if len(figures) < 2 or not fell(mean.either_way, tolerance, settings.NOTICE_P):
         return []
     return [SuiteFinding(Status.DRIFT, Cause.MEAN, GroupDrifted(ACCURACY, mean.change, False))]
 
