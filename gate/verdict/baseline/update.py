@@ -41,26 +41,23 @@ def renew(
     """With `accept`, the present level becomes every case's anchor."""
     entries, pooled = {}, {case.id for case in suite.cases if suite.pools(case)}
     now = {c.id: _entry(c, fresh[c.id]) if c.id in fresh else old[c.id] for c in baselined(suite)}
-    again = [n for n in fresh if n in old and old[n].fingerprint == now[n].fingerprint]
-    moved = Estimate.of_counts(((_rate(old[n]), _rate(now[n])) for n in again), not pooled)
-    # Drift is no edit's doing, so it must not count towards `tolerance.total`.
-    credit = 0.0
-    drifted = set(again if suite.tolerance.total is not None and fell(moved, 0, CHANGE_P) else ())
+    spare = 0.0
     for case in baselined(suite):
         earlier, entry = old.get(case.id), now[case.id]
         anchor = _own_anchor(entry)
         if earlier and earlier.anchor and anchor and not accept:
-            if earlier.is_comparable(case) and case.id not in drifted:
+            # What moves with no edit is drift, which must not count towards `tolerance.total`.
+            drifts = suite.tolerance.total is not None and earlier.is_current(case)
+            if earlier.is_comparable(case) and not (drifts and case.id in fresh):
                 rose = dropped_significantly(_rate(entry), earlier.anchor.counts, 0, CHANGE_P)
                 anchor = anchor if rose and case.id not in pooled else earlier.anchor
-            elif earlier.input_hash == case.input_hash:
-                # After drift, or under other grading, what it had lost is still lost.
+            else:  # What it had lost is still lost.
                 lost = earlier.anchor.accuracy - _rate(earlier).share
-                right = anchor.right + round(lost * anchor.samples)
-                credit += max(-right, 0) / anchor.samples
-                anchor = Anchor(min(max(right, 0), anchor.samples), anchor.samples)
+                level = _before_the_edit(case, earlier, entry) + lost
+                anchor = _nearest(level, anchor.samples)
+                spare += level - anchor.accuracy
         entries[case.id] = replace(entry, input_hash=case.input_hash, anchor=anchor)
-    entries = _with_credit(entries, credit)
+    entries = _spread(entries, spare)
     gains = [(_rate(entry), entry.anchor.counts) for entry in entries.values() if entry.anchor]
     level = LUCK_P if pooled else SUITE_GAIN_P
     if len(gains) > 1 and fell(Estimate.of_counts(gains, not pooled), 0, level):
@@ -72,14 +69,33 @@ def renew(
     return Baseline(entries)
 
 
-def _with_credit(entries: dict[str, BaselineEntry], credit: float) -> dict[str, BaselineEntry]:
-    """A gain that its own case's anchor can no longer show is set against the others' losses."""
-    for name, entry in entries.items() if credit else ():
-        if anchor := entry.anchor:
-            owed = min(max(anchor.accuracy - _rate(entry).share, 0), credit)
-            lower = round(owed * anchor.samples)
-            credit = max(credit - lower / anchor.samples, 0)
-            entries[name] = replace(entry, anchor=replace(anchor, right=anchor.right - lower))
+def _before_the_edit(case: Case, earlier: BaselineEntry, entry: BaselineEntry) -> float:
+    """The earlier request's accuracy today. Only labels can be graded again from their counts."""
+    grading, old = case.grading, earlier.tally
+    only_labels = grading.acceptable and not (grading.checks or grading.fields or old.failures)
+    if only_labels and earlier.request != entry.request and old.answers.keys() - {"pass", "fail"}:
+        return sum(old.answers.get(label, 0) for label in grading.acceptable) / old.samples
+    return _rate(entry).share
+
+
+def _nearest(level: float, samples: int) -> Anchor:
+    return Anchor(min(max(round(level * samples), 0), samples), samples)
+
+
+def _spread(entries: dict[str, BaselineEntry], spare: float) -> dict[str, BaselineEntry]:
+    """An anchor lies between 0 and 1. What does not fit goes to the others, a sample at a time."""
+    step, moved = 1 if spare > 0 else -1, True
+    while moved:
+        moved = False
+        for name, entry in entries.items():
+            anchor = entry.anchor
+            if anchor and spare * step * anchor.samples > 0.5:
+                lowest = min(_rate(entry).share * anchor.samples, anchor.right)
+                if lowest <= anchor.right + step <= anchor.samples:
+                    entries[name] = replace(
+                        entry, anchor=replace(anchor, right=anchor.right + step)
+                    )
+                    spare, moved = spare - step / anchor.samples, True
     return entries
 
 
@@ -148,11 +164,12 @@ def lowered_cases(suite: Suite, old: Baseline, proposed: Baseline) -> list[str]:
 
 def lowered_anchor(old: Baseline, proposed: Baseline) -> Change | None:
     """Where an edited baseline file forgives a point or more, on cases that are graded alike."""
-    anchors = {(e.input_hash, e.grading): e.anchor for e in proposed.cases.values()}
+    by_input = {(e.input_hash, e.grading): e for e in proposed.cases.values()}
     counts = [
-        (entry.anchor.counts, new.counts)
-        for entry in old.cases.values()
-        if entry.anchor and (new := anchors.get((entry.input_hash, entry.grading)))
+        (entry.anchor.counts, new.anchor.counts if new.anchor else _rate(new))
+        for name, entry in old.cases.items()
+        if (new := by_input.get((entry.input_hash, entry.grading)) or proposed.cases.get(name))
+        if entry.anchor and new.grading == entry.grading
     ]
     levels = Estimate.of_counts(counts)
     return levels.change if levels.exceeds(0.005) else None
