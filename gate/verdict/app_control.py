@@ -73,7 +73,7 @@ def _without_a_current_baseline(
 
 def _is_named(model: str, new_code: str) -> bool:
     """If the change brings in this model, a control that reports it ran head's code."""
-    name = re.escape(re.sub(r"[-@]\d{4}-?\d\d-?\d\d$", "", model))
+    name = re.escape(re.sub(r"[-@]\d{3,}(-\d\d)*$", "", model))
     return bool(re.search(rf"(?<![\w.-]){name}(?!\w)", new_code))
 
 
@@ -104,15 +104,15 @@ def _below_baseline(plan: SuitePlan, evidence: SuiteEvidence) -> bool:
 
 
 def _against_baseline(comparison: Comparison, found: CaseEvidence) -> CaseEvidence:
-    entry = comparison.baseline
+    stored = comparison.current_baseline
     if found.status.blocks or found.status is Status.ERROR or not found.head:
         return found
-    if entry is None:
+    if stored is None:
         return replace(found, status=Status.NEW, base=None, control=None, figures=None)
-    drop = difference(*rates(entry.tally, found.head))
+    drop = difference(*rates(stored, found.head))
     status = Status.IMPROVED if -drop > FLIP + EPSILON else Status.UNCHANGED
     if found.status is Status.DRIFT or drop > FLIP + EPSILON:
         status = Status.BROKEN
     after = found.figures[1] if found.figures else found.head
-    shown = replace(found, base=entry.tally, control=None, figures=(entry.tally, after))
+    shown = replace(found, base=stored, control=None, figures=(stored, after))
     return shown if found.status is Status.INCONCLUSIVE else replace(shown, status=status, notes=())

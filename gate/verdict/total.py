@@ -21,6 +21,8 @@ from gate.verdict.small_losses import fallen_mean, is_below_anchor
 from gate.verdict.stats.rates import accuracy_counts
 from gate.verdict.stats.settings import CHANGE_P, EPSILON, FLIP
 
+_UNTRUSTED = SuiteFinding(Status.ERROR, Cause.CONTROL, Fact.CONTROL_IS_LOW_TOO)
+
 
 def tests_total(plan: SuitePlan) -> bool:
     """Known before any call, so that it can have its share of the false-alarm budget."""
@@ -39,7 +41,8 @@ async def with_total(
     rows, total = suite_rows(plan, evidence, as_base=True), plan.tolerance.total
     if not any(row.is_edited for row in rows):
         return evidence
-    since_anchor = _since_anchor(plan, rows, drifted=Status.DRIFT in evidence.statuses)
+    new_model = any(isinstance(warning, ModelChanged) for warning in evidence.warnings)
+    since_anchor = _since_anchor(plan, rows, new_model or Status.DRIFT in evidence.statuses)
     if not (change := fallen_mean(since_anchor, plan.tolerance)):
         return evidence
     findings, warnings = evidence.findings, (*evidence.warnings, SmallLosses((), change))
@@ -50,12 +53,14 @@ async def with_total(
                 settled = [f for f in findings if f.status is not Status.INCONCLUSIVE]
                 blocks = SuiteFinding(Status.REGRESSED, Cause.TOTAL, TotalLoss(change, total))
                 findings, warnings = (blocks, *settled), evidence.warnings
-            elif _app_control_is_low(movers, evidence, source):
-                findings += (SuiteFinding(Status.ERROR, Cause.CONTROL, Fact.CONTROL_IS_LOW_TOO),)
+            elif not new_model and _app_control_is_low(movers, source):
+                findings += (_UNTRUSTED,)
         except MeasureError as error:
             soft = isinstance(error, BudgetSpent | BaseCannotRun)
             status = Status.INCONCLUSIVE if soft else Status.ERROR
-            findings += (SuiteFinding(status, Cause.TOTAL, MeanNotSettled(str(error))),)
+            unsettled = SuiteFinding(status, Cause.TOTAL, MeanNotSettled(str(error)))
+            crashed = plan.head.app and isinstance(error, BaseCannotRun)
+            findings += (_UNTRUSTED if crashed else unsettled,)
     return replace(evidence, findings=findings, warnings=warnings, since_anchor=change)
 
 
@@ -98,12 +103,8 @@ async def _movers(plan: SuitePlan, rows: Sequence[Row], source: SampleSource) ->
     return [case[0] for case, did in zip(cases.values(), found, strict=True) if did]
 
 
-def _app_control_is_low(
-    movers: Sequence[Comparison], evidence: SuiteEvidence, source: SampleSource
-) -> bool:
+def _app_control_is_low(movers: Sequence[Comparison], source: SampleSource) -> bool:
     """Whether it fails the very cases that head has lost since the baseline."""
-    if any(isinstance(warning, ModelChanged) for warning in evidence.warnings):
-        return False
     counts = [
         (accuracy_counts(c.current_baseline), accuracy_counts(control))
         for c in movers

@@ -56,12 +56,13 @@ def test_accepting_waives_it(project, released):
     assert "cannot be trusted, and that was accepted" in checked.comment
 
 
-def test_a_model_that_the_change_itself_names_is_no_drift(project, released):
+@pytest.mark.parametrize("version", ["2026-10-01", "0125"])
+def test_a_model_that_the_change_itself_names_is_no_drift(project, released, version):
     project.write("src/model.txt", "big")
     released(
         f"model = open('{project.root}/src/model.txt').read()",
         "output = label(text, 20 if model == 'big' else 10)",
-        "return {'output': output, 'tool_calls': [], 'model': model + '-2026-10-01'}",
+        f"return {{'output': output, 'tool_calls': [], 'model': model + '-{version}'}}",
     )
     project.write("src/model.txt", "small")
     assert_not_measured(project.check(*RUN))

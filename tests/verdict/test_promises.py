@@ -142,3 +142,11 @@ def test_one_case_has_an_interval_that_means_something_or_none():
 def test_a_call_limit_leaves_enough_to_confirm_a_collapse(block_on, cases):
     world = World(block_on, [1] * cases, [1] * cases, [0] * cases, call_limit=2000)
     assert decide(world)[0].has_loss
+
+
+def test_a_call_limit_does_not_make_a_low_control_believed():
+    low = [0] * 15 + [1] * 45
+    world = World(BlockOn.NET_LOSS, [1] * 60, low, low, 0, is_app=True, call_limit=150)
+    result, _ = decide(world)
+    assert result.verdict is Verdict.ERROR
+    assert result.overall.change.before == 1

@@ -11,7 +11,7 @@ from gate.suites.types import BlockOn, Tolerance
 from gate.verdict.groups.estimate import Estimate, Scored
 from gate.verdict.repeats import confirm_loss
 from gate.verdict.results.check import Cause, Verdict
-from tests.verdict.worlds import World, decide
+from tests.verdict.worlds import Fault, World, decide
 
 TOTAL = Tolerance(total=0.05)
 
@@ -73,6 +73,12 @@ def test_a_score_with_drift_taken_out_may_pass_one():
 def test_an_applications_low_control_does_not_excuse_it():
     result, _ = after(range(20, 24), range(20, 26), range(100), is_app=True)
     assert [(f.status, f.cause) for f in result.findings] == [("error", Cause.CONTROL)]
+
+
+def test_an_applications_crashing_control_does_not_excuse_it():
+    crashes = Fault("rejected", frozenset(range(100)))
+    result, _ = after(range(20, 26), range(20, 28), is_app=True, control_fault=crashes)
+    assert ("error", Cause.CONTROL) in [(f.status, f.cause) for f in result.findings]
 
 
 def test_a_harmless_edit_of_noisy_cases_is_not_charged():

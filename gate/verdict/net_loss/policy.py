@@ -15,7 +15,7 @@ from gate.verdict.net_loss.summary import suite_evidence
 from gate.verdict.plan import SuitePlan
 from gate.verdict.policy import Assignment, SuiteEvidence
 from gate.verdict.results.check import Cause, Status, SuiteFinding
-from gate.verdict.results.facts import MeanNotSettled
+from gate.verdict.results.facts import GroupDrifted, MeanNotSettled
 from gate.verdict.sampling import SampleSource
 
 
@@ -45,7 +45,8 @@ async def _test_suite(
     findings = worth_reporting(list(decisions.values()), plan.tolerance.slice)
     ran_out = next((c.stopped for c in compared if isinstance(c.stopped, BudgetSpent)), None)
     if suspects and ran_out and not any(finding.status.blocks for finding in findings):
-        findings = [SuiteFinding(Status.INCONCLUSIVE, Cause.MEAN, MeanNotSettled(str(ran_out)))]
+        unsettled = SuiteFinding(Status.INCONCLUSIVE, Cause.MEAN, MeanNotSettled(str(ran_out)))
+        findings = [unsettled, *(f for f in findings if isinstance(f.remark, GroupDrifted))]
     await gather_all(case.check_flip() for case in cases)
     return suite_evidence(plan, cases, list(decisions.values()), findings, alpha.with_control)
 

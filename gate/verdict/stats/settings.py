@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil, log
 
-METHOD_VERSION = 3
+METHOD_VERSION = 4
 """Raise it whenever the same change could get another verdict. Saved verdicts then lapse."""
 
 # The chance of a false alarm in one check is at most the sum of these three, 1%.
