@@ -211,6 +211,22 @@ class Sample:
     needs_no_text: bool = False
     """A check asks for a reply like this, so its being empty is no sign of an outage."""
 
+    text: str = field(default="", compare=False)
+    """The reply without its reasoning, or else its refusal."""
+
+
+LEADS = {"first": 1, "second": -1, "neither": 0}
+
+
+@dataclass(frozen=True, slots=True)
+class Preference:
+    """What a judge says of two replies."""
+
+    lead: int
+    """Which is better, as in LEADS."""
+
+    reason: str = ""
+
 
 @dataclass
 class Usage:

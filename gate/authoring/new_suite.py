@@ -21,6 +21,8 @@ _NO_PROMPT = FoundPrompt("one message", "", None, set())
 _STARTER_INPUTS = ("Hello, I need some help.", "Something went wrong and I don't know why.")
 _HOW_TO_GRADE = """\
 # Say what a good reply is. The suite cannot run until you do.
+# With no expected answers, let a judge compare each edit's replies with the old ones:
+# side_by_side: {model: MODEL}
 # For a classifier, list its labels and give each case an `expect`:
 # answer: {labels: [REFUND, OTHER]}
 # For free text, add checks, here or on each case:
@@ -43,6 +45,7 @@ class InitOptions:
     columns: ColumnsSpec
     template: str | None = None
     api: str | None = None
+    judge: str | None = None
     app: NewApp | None = None
     """With this, `prompt` only says where the suite goes and what it is called."""
 
@@ -70,7 +73,7 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
     if not options.app:
         found = find_prompt(options.prompt, options.template, files, case_file.name_roles)
     columns = case_file.columns(found.names, found.text)
-    cases, input_var = case_file.read(columns, found)
+    cases, input_var = case_file.read(columns, found, needs_expectation=not options.judge)
     cases_path = options.cases or path.removesuffix(".gate.yaml") + "-cases.yaml"
 
     def relative(reference: str) -> str:
@@ -94,17 +97,35 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
         lines.append(f"template: {found.syntax}")
     answer = _answer(guess_labels(cases, options.field, found.text), options.field)
     with_grading = sum("expect" in case.document or "checks" in case.document for case in cases)
-    graded = bool(answer) or 0 < with_grading == len(cases)
+    graded = bool(answer or options.judge) or 0 < with_grading == len(cases)
     lines += answer if graded else [_HOW_TO_GRADE]
+    lines += _side_by_side(options) if options.judge else []
     if with_grading >= NET_LOSS_FROM:
         lines.append("block_on: net_loss  # Block on a loss overall or in one label, not one case.")
-    lines.append(f"tolerance: {{total: {FIRST_TOTAL}}}  # Block once small losses add up to this.")
+    if with_grading or not options.judge:
+        total = f"tolerance: {{total: {FIRST_TOTAL}}}"
+        lines.append(f"{total}  # Block once small losses add up to this.")
     lines.append(f"cases: {relative(cases_path)}")
     if named := columns.model_dump(exclude_unset=True):
         lines.append(f"columns: {flow(named)}")
     variables = found.names - found.optional - {input_var}
     starters = {} if options.cases else {cases_path: _starter_cases(variables)}
     return Draft({path: "\n".join(lines) + "\n", **starters}, graded)
+
+
+def _side_by_side(options: InitOptions) -> list[str]:
+    keys = {"model": options.judge, "provider": options.provider if options.app else None}
+    keys["api"] = options.api or ("messages" if options.provider == "anthropic" else None)
+    default = (
+        "Until you do, the judge has only the case to go by."
+        if options.app
+        else "By default, the prompt says that."
+    )
+    return [
+        "side_by_side:  # This judge compares each edit's replies with the old ones.",
+        *(f"  {key}: {flow(value)}" for key, value in keys.items() if value),
+        f"  # rubric: Say what a good reply does. {default}",
+    ]
 
 
 def _model_settings(options: InitOptions, *, from_file: bool) -> list[str]:

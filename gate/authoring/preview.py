@@ -29,6 +29,8 @@ def preview(case: Case, *, graded: bool) -> list[str]:
     lines += [f"  [image] {image.path}" for image in request.images]
     if not graded:
         return [*lines, "Its reply cannot be graded yet: it has no expected answer and no checks."]
+    if case.side_by_side_only:
+        return [*lines, "No answer is expected. The judge sees it when an edit changes the reply."]
     return [*lines, " ".join(_grading(case.grading))]
 
 

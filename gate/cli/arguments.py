@@ -78,6 +78,7 @@ def build_parser() -> Parser:
             "run other models or prompts beside the suite's own",
             [_compare, _cases, _resume],
         ),
+        ("audit", "measure how often a judge agrees with a person's picks", [_audit, _resume]),
         ("validate", "look for mistakes in the files, without calling a model", [_base]),
         (
             "merge",
@@ -133,7 +134,7 @@ def _failed(parser: Parser) -> None:
     )
 
 
-def _calls(parser: Parser) -> None:
+def _limits(parser: Parser) -> None:
     add = parser.add_argument
     add(
         "--concurrency", metavar="N", type=CONCURRENCY, default=8, help="parallel calls (default 8)"
@@ -146,6 +147,11 @@ def _calls(parser: Parser) -> None:
         default=60.0,
         help="time limit per call (default 60)",
     )
+
+
+def _calls(parser: Parser) -> None:
+    _limits(parser)
+    add = parser.add_argument
     add("--run-apps", action="store_true", help="let suites with `app` run your application")
     add("--python", metavar="PROGRAM", help="the Python for app functions (default: on the path)")
 
@@ -244,6 +250,16 @@ def _compare(parser: Parser) -> None:
     _calls(parser)
 
 
+def _audit(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--picks", metavar="FILE", type=Path, required=True, help="as the HTML report saves them")
+    text = "a judge to try in place of the suite's, such as NAME,prices=1/4 (can be repeated)"
+    add("--model", metavar="NAME[,KEY=VALUE...]", action="append", default=[], help=text)
+    add("--suite", metavar="NAME", help="whose judge and rubric to use, if there are several")
+    _files(parser, json="JSON")
+    _limits(parser)
+
+
 def _init(parser: Parser) -> None:
     add = parser.add_argument
     source = parser.add_mutually_exclusive_group(required=True).add_argument
@@ -256,6 +272,7 @@ def _init(parser: Parser) -> None:
     add("--provider", metavar="NAME", help="default: openai")
     add("--api", choices=get_args(Api), help="default: chat, or messages for anthropic")
     add("--temperature", metavar="T", type=number(float, 0, 2), help="production's temperature")
+    add("--judge", metavar="MODEL", help="compares old replies with new, so cases need no answers")
     add("--name", metavar="NAME", help="the suite's name (default: taken from the prompt's name)")
     add("--field", metavar="PATH", help="where the answer is in a JSON reply")
     add("--template", choices=("plain", "format", "jinja"), help="how placeholders are written")

@@ -12,6 +12,7 @@ from gate.authoring.preview import preview
 from gate.flows.workspace import Workspace, open_workspace
 from gate.suites.types import BlockOn, Suite
 from gate.text import count, list_ids, shorten
+from gate.verdict.baseline.update import baselined
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,11 @@ def _summary(suite: Suite) -> list[str]:
     lines = [f"The suite {suite.name} has {found}.", f'Its first input is "{example}".']
     if suite.block_on is BlockOn.NET_LOSS:
         lines.append("With so many cases, an edit is judged by what it does overall (net_loss).")
-    if unjudged := [case.id for case in suite.cases if not case.grading.judges_accuracy]:
+    if suite.side_by_side:
+        lines.append(
+            f"{suite.side_by_side['model']} will compare each edit's replies with the old."
+        )
+    if unjudged := [case.id for case in baselined(suite) if not case.grading.judges_accuracy]:
         lines.append(f"Judged on stability alone, with no expected answer: {list_ids(unjudged)}.")
     if any(check.kind == "equals" for case in suite.cases for check in case.grading.checks):
         lines.append(
@@ -79,10 +84,12 @@ def _summary(suite: Suite) -> list[str]:
 
 def _next_steps(started: Started, action: str | None, ignored: list[str]) -> list[str]:
     secrets, steps = " and ".join(started.secrets), list(started.steps)
-    calls = count(sum(case.runs for suite in started.suites for case in suite.cases), "sample")
+    samples = sum(case.runs for suite in started.suites for case in baselined(suite))
     flag, subject = (" --run-apps", "application") if started.app else ("", "prompt")
     with_key = f", with {secrets} set" if secrets else ""
-    steps += [f"Record the baseline ({calls}{with_key}): prompt-gate refresh{flag}"]
+    if samples:
+        calls = count(samples, "sample")
+        steps.append(f"Record the baseline ({calls}{with_key}): prompt-gate refresh{flag}")
     if ignored:
         steps.append(f"Git ignores files that the suite needs: git add -f {shlex.join(ignored)}")
     steps.append("Commit it all.")

@@ -38,11 +38,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return MeasureError.exit_code
 
 
-def _import_command(name: str) -> Callable[[Namespace, Console], int]:
+def _import_command(name: str) -> Callable[[Namespace, Console], int]:  # noqa: C901
     """Import only the command that will run, which keeps start-up short."""
     match name:
         case "action":
             from gate.cli.commands.action import main as command
+        case "audit":
+            from gate.cli.commands.audit import main as command
         case "check" | "merge":
             from gate.cli.commands.check import main as command
         case "compare":

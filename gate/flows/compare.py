@@ -2,22 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import zip_longest
 
 from gate.errors import InputError
 from gate.file_tree import Tree
 from gate.flows.sampling.cost import total_spend
 from gate.flows.sampling.replies import LiveReplies
 from gate.flows.sampling.samples import GradedSamples
+from gate.flows.sampling.streams import LiveStreams
 from gate.flows.selection import CaseFilter, Selection, partial_notice
 from gate.suites.candidates import Candidate, load_candidate
 from gate.suites.changes.match import pair_cases
 from gate.suites.classes import NET_LOSS_FROM, NET_LOSS_RUNS, NET_LOSS_RUNS_AT_ZERO
 from gate.suites.types import BlockOn, Case, Suite
+from gate.verdict.baseline.file import Baseline
 from gate.verdict.compare.judge import FALSE_ALARMS, Terms
-from gate.verdict.compare.results import CompareResult, Entry, SuiteComparison
+from gate.verdict.compare.results import CompareResult, Entry, Judgement, Standing, SuiteComparison
 from gate.verdict.compare.rounds import Contender, compare_all
-from gate.verdict.plan import request_from, sample_group
-from gate.verdict.results.call_cost import call_cost, usages
+from gate.verdict.compare.side_by_side import combined, judge_replies
+from gate.verdict.plan import plan_suite, request_from, sample_group
+from gate.verdict.results.call_cost import CallCost, call_cost, usages
 
 _FRESH_FROM = 1_000_000
 """Confirming samples are numbered from here, so that none is also behind the figures."""
@@ -37,6 +42,13 @@ class _Lineup:
     sides: dict[str, Suite]
     """By name, the suite itself first. All have the same cases, with their own requests."""
 
+    @property
+    def tests(self) -> list[bool]:
+        """For each way in which it is judged, whether that is by many cases together."""
+        suite = next(iter(self.sides.values()))
+        graded = not all(case.side_by_side_only for case in suite.cases)
+        return [self.pooled] * graded + [True] * bool(suite.side_by_side)
+
 
 async def compare(tree: Tree, source: LiveReplies, options: CompareOptions) -> CompareResult:
     loaded = [_without_replays(suite) for suite in options.selection.load(tree)]
@@ -45,7 +57,7 @@ async def compare(tree: Tree, source: LiveReplies, options: CompareOptions) -> C
     if len(suites) > 1 and any(candidate.prompt for candidate in options.candidates):
         raise InputError("A prompt belongs to one suite. Choose it with --suite.")
     lineups = [_line_up(tree, suite, options) for suite in suites]
-    results = [await _compare_suite(lineup, lineups, source) for lineup in lineups]
+    results = [await _compare_suite(tree, lineup, lineups, source) for lineup in lineups]
     sizes = (sum(len(suite.cases) for suite in group) for group in (suites, loaded))
     notices = [partial_notice(*sizes)] if options.only.is_partial else []
     for suite, lineup in zip(suites, lineups, strict=True):
@@ -72,7 +84,7 @@ def _line_up(tree: Tree, suite: Suite, options: CompareOptions) -> _Lineup:
             "and run `prompt-gate check`, or choose other suites with --suite.",
             file=suite.path,
         )
-    many = len(suite.cases) >= NET_LOSS_FROM
+    many = sum(not case.side_by_side_only for case in suite.cases) >= NET_LOSS_FROM
     pooled = many or (suite.block_on is BlockOn.NET_LOSS and not options.only.ids)
     most = NET_LOSS_RUNS_AT_ZERO if suite.temperature == 0 else NET_LOSS_RUNS
 
@@ -110,41 +122,69 @@ def _with_requests(suite: Suite, side: Suite, candidate: Candidate) -> Suite:
 
 
 async def _compare_suite(
-    lineup: _Lineup, lineups: Sequence[_Lineup], source: LiveReplies
+    tree: Tree, lineup: _Lineup, lineups: Sequence[_Lineup], source: LiveReplies
 ) -> SuiteComparison:
-    suite = next(iter(lineup.sides.values()))
+    suite, *others = lineup.sides.values()
+    graded = [case for case in suite.cases if not case.side_by_side_only]
+    tests = sum(len(other.tests) for other in lineups)
+    among = sum(sum(other.tests) for other in lineups)
+    found: list[Judgement] = []
+    if graded:
+        terms = Terms(
+            suite.tolerance, lineup.pooled, among if lineup.pooled else 1, FALSE_ALARMS / tests
+        )
+        found = await _compare_graded(lineup, terms, source)
+    if suite.side_by_side:
+        by_grading, found = found[1:], found[:1] or [Judgement(Standing.CURRENT)]
+        for side, earlier in zip_longest(others, by_grading):
+            streams = LiveStreams([plan_suite(None, suite, Baseline())], tree, source)
+            found.append(combined(earlier, await judge_replies(suite, side, streams, tests)))
+            _reopen(lineup, source)
+    entries = [
+        Entry(name, side.provider, side.model, judged, _cost(suite.name, side, source))
+        for (name, side), judged in zip(lineup.sides.items(), found, strict=True)
+    ]
+    runs, judge = (
+        max((case.runs for case in graded), default=0),
+        suite.side_by_side or {"model": ""},
+    )
+    sizes = len(suite.cases), runs, lineup.pooled or not graded
+    return SuiteComparison(suite.name, *sizes, suite.tolerance, tuple(entries), judge["model"])
+
+
+async def _compare_graded(lineup: _Lineup, terms: Terms, source: LiveReplies) -> list[Judgement]:
+    name = next(iter(lineup.sides.values())).name
+    sides = [[c for c in side.cases if not c.side_by_side_only] for side in lineup.sides.values()]
     # Cases that every side sends alike are copies, and take the replies of the first.
     first: dict[tuple[str, ...], str] = {}
-    sent = zip(*map(_sent, lineup.sides.values()), strict=True)
-    original = {c.id: first.setdefault(key, c.id) for c, key in zip(suite.cases, sent, strict=True)}
+    original = {
+        same[0].id: first.setdefault(tuple(c.request.fingerprint for c in same), same[0].id)
+        for same in zip(*sides, strict=True)
+    }
 
-    def streams(side: Suite, fresh: bool) -> dict[str, GradedSamples]:
-        groups = ((case, sample_group(suite.name, original[case.id])) for case in side.cases)
+    def streams(cases: Sequence[Case], fresh: bool) -> dict[str, GradedSamples]:
+        groups = ((case, sample_group(name, original[case.id])) for case in cases)
         start = _FRESH_FROM if fresh else 0
         return {
             c.id: GradedSamples(source, group, c, start, confirming=fresh) for c, group in groups
         }
 
-    def reopen() -> None:
-        for side in lineup.sides.values():
-            source.pool.reopen(side.provider)
+    contenders = [Contender(c, streams(c, fresh=False), streams(c, fresh=True)) for c in sides]
+    return await compare_all(contenders, terms, partial(_reopen, lineup, source))
 
-    contenders = [
-        Contender(side.cases, streams(side, fresh=False), streams(side, fresh=True))
-        for side in lineup.sides.values()
-    ]
-    among = sum(other.pooled for other in lineups) if lineup.pooled else 1
-    terms = Terms(suite.tolerance, lineup.pooled, among, FALSE_ALARMS / len(lineups))
-    found = await compare_all(contenders, terms, reopen)
-    entries = []
-    for (name, side), contender, judged in zip(
-        lineup.sides.items(), contenders, found, strict=True
-    ):
-        calls = usages(s.reply for case in first.values() for s in contender.streams[case].taken)
-        entries.append(
-            Entry(name, side.provider, side.model, judged, call_cost(calls, side.prices))
-        )
-    runs = max(case.runs for case in suite.cases)
-    return SuiteComparison(
-        suite.name, len(suite.cases), runs, lineup.pooled, suite.tolerance, tuple(entries)
+
+def _reopen(lineup: _Lineup, source: LiveReplies) -> None:
+    for side in lineup.sides.values():
+        source.pool.reopen(side.provider)
+
+
+def _cost(suite: str, side: Suite, source: LiveReplies) -> CallCost | None:
+    """From the samples behind the figures."""
+    keys = [(sample_group(suite, case.id), case.request.fingerprint) for case in side.cases]
+    used = (
+        reply
+        for key in keys
+        for index, reply in source.replies.of(key).items()
+        if index < _FRESH_FROM and (key, index) in source.used
     )
+    return call_cost(usages(used), side.prices)

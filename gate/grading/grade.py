@@ -9,9 +9,10 @@ from gate.grading.fields import TEXT_IS_NO_NUMBER, wrong_fields
 from gate.grading.parse_reply import ABSENT, ParsedJson, read_record, visible_text
 from gate.grading.sandboxed import schema_mismatch
 from gate.messages import Reply, Sample
-from gate.suites.grading_rules import Grading, NonAnswer
+from gate.suites.grading_rules import LONGEST_ANSWER, Grading, NonAnswer
 from gate.suites.judging import blocks_alone
 from gate.suites.types import Case
+from gate.text import shorten
 
 
 async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
@@ -49,6 +50,8 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
     expected = not grading.acceptable or answer in grading.acceptable
     right = readable and expected and not broken and not (grading.strict_shape and shapes)
     detail = "; ".join(broken.values())
+    if not grading.judges_accuracy:
+        answer = answer or shorten(text, LONGEST_ANSWER)
     return Sample(
         answer=str(answer or ("pass" if right else "fail")),
         right=bool(right) if grading.judges_accuracy else None,
@@ -60,6 +63,7 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
         disputed=TEXT_IS_NO_NUMBER in detail or is_disputed(grading, answer, text, usable),
         scores=tuple(scores),
         needs_no_text=needs_no_text,
+        text=text or reply.refusal or "",
     )
 
 

@@ -137,13 +137,7 @@ def next_step(result: CheckResult, *, pull_request: bool) -> str | None:
         rerun = "re-run the job" if pull_request else "run again"
         return f"This is not a verdict on the change. Fix the problem above, then {rerun}."
     if result.verdict is Verdict.INCONCLUSIVE:
-        if any(f.cause is Cause.CANNOT_FAIL for suite in result.suites for f in suite.findings):
-            return "This says nothing of the change yet. Fix the problem above."
-        if any(finding.cases_needed for suite in result.suites for finding in suite.findings):
-            broken = any(Status.BROKEN in suite.statuses for suite in result.suites)
-            what = "broken cases" if broken else "replies"
-            return f"Read the {what} and judge for yourself. More cases would sharpen the gate."
-        return "Read the replies and judge for yourself. If the budget ran out, raise `max-calls`."
+        return _about_a_doubt(result)
     if any(suite.weakenings for suite in result.suites):
         return "Make sure that the changes to the suite are intended."
     if any(Status.DRIFT in suite.statuses for suite in result.suites):
@@ -154,3 +148,17 @@ def next_step(result: CheckResult, *, pull_request: bool) -> str | None:
     if any(suite.is_new and suite.verdict is Verdict.PASS for suite in result.suites):
         return "Nothing here blocks. Once this is merged, every later edit is held to it."
     return None
+
+
+def _about_a_doubt(result: CheckResult) -> str:
+    findings = [finding for suite in result.suites for finding in suite.findings]
+    causes, budget = {f.cause for f in findings}, "If the budget ran out, raise `max-calls`."
+    if Cause.CANNOT_FAIL in causes:
+        return "This says nothing of the change yet. Fix the problem above."
+    if Cause.SIDE_BY_SIDE in causes:
+        return f"Review the pairs in the HTML report. More cases would sharpen the gate. {budget}"
+    if any(finding.cases_needed for finding in findings):
+        broken = any(Status.BROKEN in suite.statuses for suite in result.suites)
+        what = "broken cases" if broken else "replies"
+        return f"Read the {what} and judge for yourself. More cases would sharpen the gate."
+    return f"Read the replies and judge for yourself. {budget}"

@@ -7,15 +7,23 @@ from typing import Any
 
 from tabulate import tabulate
 
-from gate.report import overall, phrases
+from gate.report import overall, phrases, side_by_side
 from gate.report.call_cost import latency, money
 from gate.report.escape import markdown, one_line, sentence
 from gate.report.json_csv import FORMAT, slice_fields, spend_fields
-from gate.report.sentences import slice_name
+from gate.report.sentences import say_all, slice_name, wins
 from gate.text import NO_VALUE, count, list_ids, percent, points, shorten
-from gate.verdict.compare.results import CompareResult, Doubt, Entry, Standing, SuiteComparison
+from gate.verdict.compare.results import (
+    CompareResult,
+    Doubt,
+    Entry,
+    Judgement,
+    Standing,
+    SuiteComparison,
+)
 from gate.verdict.groups.slices import ACCURACY, STABILITY
 from gate.verdict.results.facts import SliceKind
+from gate.verdict.results.side_by_side import SideBySide
 
 STANDINGS = {
     Standing.CURRENT: "current",
@@ -62,6 +70,8 @@ def cells(entry: Entry) -> list[str]:
     if change:
         gain = points(change.after - change.before)
         difference = f"{gain:{'+' if gain else ''}} ({overall.interval(change)})"
+    elif pairs := found.pairs:
+        difference = wins(pairs.better, pairs.worse)
     name = worst and shorten(f"{worst.slice.kind} {worst.slice.name}", 32)
     return [
         shorten(entry.name, 60),
@@ -78,16 +88,31 @@ def cells(entry: Entry) -> list[str]:
 def explanations(suite: SuiteComparison) -> Iterator[str]:
     for entry in suite.entries:
         found = entry.judgement
-        if found.standing not in (Standing.CURRENT, Standing.ERROR):
-            yield f"{entry.name} {_verdict(entry, suite)}"
-        for error in found.errors[:5]:
+        for part in found.parts or [found]:
+            if part.standing not in (Standing.CURRENT, Standing.ERROR):
+                how = "Side by side, " if part.side_by_side else "On the graded cases, "
+                yield f"{how if found.parts else ''}{entry.name} {_verdict(part, suite)}"
+        for error in say_all(found.errors)[:5]:
             yield f"{entry.name}: {error}"
         if found.refused and entry is not suite.entries[0]:
             yield _OWN_SETTINGS.format(entry.model)
 
 
-def _verdict(entry: Entry, suite: SuiteComparison) -> str:
-    found = entry.judgement
+def _by_pairs(found: Judgement, pairs: SideBySide) -> str:
+    counts = f"its reply is {wins(pairs.better, pairs.worse)} and the same in {pairs.same:,}."
+    remarks = say_all(found.remarks)
+    if found.standing is Standing.NO_WORSE:
+        remarks += (f"A loss of {points(pairs.detectable or 0)} points would have shown.",)
+    elif found.standing is Standing.UNDECIDED and not remarks:
+        remarks = ("A loss beyond the tolerance is possible. More cases would tell.",)
+    return " ".join([f"is {STANDINGS[found.standing]}: {counts}", *remarks])
+
+
+def _verdict(found: Judgement, suite: SuiteComparison) -> str:
+    return _by_pairs(found, found.side_by_side) if found.side_by_side else _by_grading(found, suite)
+
+
+def _by_grading(found: Judgement, suite: SuiteComparison) -> str:
     if found.standing is Standing.NO_WORSE:
         return f"is no worse, within the tolerance of {found.within * 100:.3g} points."
     if found.doubt is Doubt.BLIND:
@@ -121,10 +146,14 @@ def _verdict(entry: Entry, suite: SuiteComparison) -> str:
 
 def method(suite: SuiteComparison) -> str:
     how = "together" if suite.pooled else "together and one by one"
-    return (
+    graded = (
         f"{count(suite.cases, 'case')}, judged {how}, with up to {count(suite.runs, 'sample')} "
         "each. Stability is how often two replies agree."
     )
+    paired = (
+        f"{suite.judge} compared the replies side by side, on up to {count(suite.cases, 'case')}."
+    )
+    return " ".join([graded] * bool(suite.runs) + [paired] * bool(suite.judge))
 
 
 def compare_text(result: CompareResult) -> str:
@@ -198,5 +227,6 @@ def _entry(entry: Entry) -> dict[str, Any]:
         "cases": whole.cases if whole else 0,
         "samples": found.samples,
         "stopped_early": found.stopped_early,
-        "errors": found.errors,
+        "errors": say_all(found.errors),
+        "side_by_side": side_by_side.fields(found.pairs),
     }

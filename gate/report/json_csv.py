@@ -6,7 +6,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from gate.report import phrases
+from gate.report import phrases, side_by_side
 from gate.report.blame import blame_fields
 from gate.report.escape import cell
 from gate.report.sentences import say, say_all
@@ -102,6 +102,7 @@ def _suite(suite: SuiteResult) -> dict[str, Any]:
         "block_on": suite.block_on,
         "overall": _overall(suite.overall) if suite.overall else None,
         "slices": [slice_fields(found) for found in suite.slices],
+        "side_by_side": side_by_side.fields(suite.side_by_side),
         "since_anchor": suite.since_anchor._asdict() if suite.since_anchor else None,
         "edits": suite.edits,
         "usage": asdict(suite.usage) if suite.usage else None,

@@ -10,9 +10,10 @@ from gate.report import phrases
 from gate.report.blame import blame_text
 from gate.report.escape import showable
 from gate.report.sentences import say, say_all
+from gate.report.side_by_side import loss_lines
 from gate.report.view import Row, SuiteView, suite_view
 from gate.text import count, shorten
-from gate.verdict.results.check import CaseResult, CheckResult, Example, Status
+from gate.verdict.results.check import CaseResult, Cause, CheckResult, Example, Status
 from gate.verdict.results.run import Measurement, RunResult, SuiteRun
 from gate.verdict.tally import Tally
 
@@ -64,7 +65,10 @@ def _checked_suite(view: SuiteView) -> _Group:
         )
         for status, number in suite.omitted.items()
     ]
+    if suite.side_by_side and not suite.findings:
+        tests.append(_Test(f"whole suite: {Cause.SIDE_BY_SIDE}", "passed", view.figures[0]))
     remarks = [view.headline, *view.figures, *view.slices, *view.weakenings]
+    remarks += [line for loss in view.losses for line in loss_lines(loss)]
     remarks += [blame_text(view.blame)] if view.blame else []
     remarks += view.explanations + view.warnings + view.settings + view.notices
     return _Group(suite.name, tests, remarks, {"file": suite.path})

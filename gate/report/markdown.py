@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gate.report import advice, phrases
+from gate.report import advice, phrases, side_by_side
 from gate.report.blame import blame_markdown, patch_markdown
 from gate.report.call_cost import check_spend
 from gate.report.escape import code, fenced, html_text, markdown, sentence
@@ -12,6 +12,7 @@ from gate.report.view import Look, Row, SuiteView, suite_view
 from gate.text import count, shorten
 from gate.verdict.results.check import CaseResult, Cause, CheckResult, Status
 from gate.verdict.results.run import RefreshResult, mean_accuracy, mean_stability
+from gate.verdict.results.side_by_side import Loss
 from gate.verdict.tally import Tally
 
 COMMENT_BYTES = 65_536
@@ -103,6 +104,8 @@ def _blocks(result: CheckResult, active: list[SuiteView], detail: _Detail) -> It
 
 def _what_moved(view: SuiteView, detail: _Detail) -> Iterator[str]:
     yield _list(view.slices, min(_MOST_SLICES, detail.sentences))
+    if view.look.mood in ("bad", "warn"):
+        yield _losses(view, detail)
     shown, rest = _split(view, detail)
     yield _cases(view, shown)
     if view.unlisted or len(rest) > detail.folded:
@@ -111,6 +114,20 @@ def _what_moved(view: SuiteView, detail: _Detail) -> Iterator[str]:
         yield blame_markdown(view.blame)
     yield from map(_sentence, view.explanations[: detail.sentences])
     yield _alert("IMPORTANT", None, view.warnings, detail.sentences)
+
+
+def _losses(view: SuiteView, detail: _Detail) -> str:
+    return "\n\n".join(map(_loss, view.losses[: detail.examples]))
+
+
+def _loss(loss: Loss) -> str:
+    replies = [markdown(shorten(text, 300)) or "(empty)" for text in (loss.old, loss.new)]
+    blocks = [
+        f"**{markdown(shorten(loss.id, 60))}**: {markdown(shorten(loss.input, 200))}",
+        _table(["Old reply", "New reply"], [replies]),
+        markdown(side_by_side.reason(loss)),
+    ]
+    return "\n\n".join(blocks)
 
 
 def _split(view: SuiteView, detail: _Detail) -> tuple[Sequence[Row], Sequence[Row]]:
@@ -127,6 +144,8 @@ def _folded(view: SuiteView, detail: _Detail) -> Iterator[tuple[str, str]]:
         yield "A patch that undoes the cause", patch_markdown(view.blame.patch, detail.diff)
     if detail.examples and view.rerun:
         yield "Check these cases on your machine", fenced(view.rerun, "sh")
+    if view.look.mood not in ("bad", "warn"):
+        yield "Where the old reply was better", _losses(view, detail)
     folded = _split(view, detail)[1][: detail.folded]
     yield f"{count(len(folded), 'more case')} that moved", _cases(view, folded)
     if detail.folded and len(view.quiet) <= _MOST_UNCHANGED:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gate.report import side_by_side
 from gate.report.phrases import setting
 from gate.report.sentences import as_code, slice_name
 from gate.suites.types import BlockOn
@@ -71,6 +72,14 @@ def other_policy(suite: SuiteResult) -> str | None:
 
 
 def settings(suite: SuiteResult) -> Iterator[str]:
+    yield f"It runs {setting(suite)}."
+    if suite.side_by_side:
+        yield from side_by_side.settings(suite.side_by_side, suite.tolerance)
+    if suite.cases or suite.omitted or not suite.side_by_side:
+        yield from _policy(suite)
+
+
+def _policy(suite: SuiteResult) -> Iterator[str]:
     most, where = suite.tolerance, "in one case"
     drops = f"{most.case * 100:g} points for a case, {most.suite * 100:g} for the mean"
     stability = "the share of a case's commonest answer"
@@ -79,7 +88,6 @@ def settings(suite: SuiteResult) -> Iterator[str]:
         drops = f"{most.suite * 100:g} points for the whole, {most.slice * 100:g} for a slice"
         where = "over the whole suite"
     total = "" if most.total is None else f", {most.total * 100:g} for all changes together"
-    yield f"It runs {setting(suite)}."
     yield (
         f"Policy and tolerances, from the base commit: `block_on: {suite.block_on}`; {drops}, "
         f"{most.stability * 100:g} for stability{total}."

@@ -34,6 +34,7 @@ _SUITE_LOSSES = {
     Cause.STABILITY: "stability fell across the suite",
     Cause.SLICE: "accuracy fell on a slice of the suite",
     Cause.CASES_PASSING: "too few cases pass",
+    Cause.SIDE_BY_SIDE: "the new replies are worse",
     Cause.TOTAL: "this change takes the suite further below its level",
 }
 _STATUSES = {
@@ -170,6 +171,8 @@ def _not_settled(suite: SuiteResult, status: Status) -> str:
     causes = {finding.cause for finding in suite.findings if finding.status is status}
     if Cause.CONTROL in causes:
         return "below its baseline, and the old code's result cannot be trusted"
+    if Cause.NO_OLD_REPLY in causes:
+        return "the old version gave too few replies to compare with"
     if status is Status.ERROR:
         return "the suite as a whole could not be measured"
     if Cause.CANNOT_FAIL in causes:
@@ -191,8 +194,11 @@ def _loss(suite: SuiteResult, counts: Counter[Status], total: str) -> str:
         )
     finding = next(finding for finding in suite.findings if finding.status.blocks)
     text = _SUITE_LOSSES[finding.cause]
-    if finding.cause is Cause.SLICE and (measured := getattr(finding.remark, "measured", None)):
+    measured = getattr(finding.remark, "measured", None)
+    if finding.cause is Cause.SLICE and measured:
         text = f"accuracy fell on {slice_name(measured)}"
+    elif finding.cause is Cause.SIDE_BY_SIDE and measured and measured.name:
+        text += f" on {slice_name(measured)}"
     return (
         f"{text}, and an edit to the suite hides it" if finding.status is Status.WEAKENED else text
     )
@@ -201,6 +207,8 @@ def _loss(suite: SuiteResult, counts: Counter[Status], total: str) -> str:
 def _no_loss(suite: SuiteResult, counts: Counter[Status], total: str) -> str:
     if suite.is_removed and suite.verdict is not Verdict.SKIPPED:
         return "the suite was removed"
+    if suite.side_by_side and counts.total() == counts[Status.NEW] + counts[Status.REMOVED]:
+        return "no regression"
     if counts.total() == counts[Status.REMOVED]:
         return "no request changed, but the suite got weaker" if suite.weakenings else "unchanged"
     if suite.is_new:
@@ -222,7 +230,8 @@ def _no_loss(suite: SuiteResult, counts: Counter[Status], total: str) -> str:
         # Under net_loss, the next line of every report counts the fixed cases.
         if counts[status] and (status, suite.block_on) != (Status.IMPROVED, BlockOn.NET_LOSS)
     ]
-    return f"no regression in {total}" + (f" ({', '.join(extras)})" if extras else "")
+    total = "" if suite.side_by_side else f" in {total}"
+    return f"no regression{total}" + (f" ({', '.join(extras)})" if extras else "")
 
 
 def spend(spent: Spend, *, latency: bool = True) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import assert_never
 
 from gate.suites.class_rules import ROBUSTNESS_RUNS
-from gate.text import count, list_ids, percent, shorten
+from gate.text import count, list_ids, percent, points, shorten
 from gate.verdict.results import facts
 from gate.verdict.results.facts import Change, Fact, Listing, Remark, Slice, SliceKind
 
@@ -45,6 +45,13 @@ _FACTS = {
     "a `setup` and merge that first. If a path in `.env` or a running server leads it to head's "
     "code, remove that link. If the provider has moved, run `prompt-gate refresh --all --run-apps` "
     "on the default branch, and have the application report its `model`.",
+    Fact.TOO_FEW_PAIRS: "This check would not block even if the old reply won every case that the "
+    "change reaches. Add cases, or lower `tolerance.side_by_side`.",
+    Fact.OLD_CODE_ALWAYS_LOSES: "The old code lost most pairs. If the change does not explain "
+    "that, read its replies in the HTML report: its temporary checkout may lack an ignored file, "
+    "which the `app` block's `setup` can make.",
+    Fact.OLD_CODE_IS_THE_SAME: "The old code and the new gave the same reply every time. If the "
+    "change should show, check that no cache, server or path leads both to the same code.",
 }
 _LISTINGS = {
     Listing.CACHED_REPLIES: "Many replies for {} look like cached repeats of one reply, so their "
@@ -141,7 +148,48 @@ def say(remark: Remark) -> str:  # noqa: C901 (It has one branch for each fact.)
                 f"{_changes([*losses, ('mean accuracy', mean)] if mean else losses)}. Win them "
                 "back, or accept the lower level with `prompt-gate refresh --accept`."
             )
+        case facts.OldReplyWins():
+            return _old_reply_wins(remark)
+        case facts.BlindJudge(model, right, judgements):
+            return (
+                f"The judge {model} failed the pairs planted to test it. Shown a real reply beside "
+                f"nonsense or another case's, it chose the real one only {right} of {judgements} "
+                "times, so its other choices mean little. Use another judge or a broader rubric. "
+                "`prompt-gate audit` compares judges."
+            )
+        case facts.NoOldReply(ids, cases, why, of_app):
+            remedy = " If it needs an ignored file, give the `app` block a `setup`." * of_app
+            return (
+                f"The old version gave nothing to compare with in {len(ids):,} of "
+                f"{count(cases, 'case')} ({list_ids(ids, 3)}), so a loss there cannot be seen. "
+                f"{why}{remedy}"
+            )
+        case facts.FollowsLength(characters, longer_won, decided):
+            return (
+                f"The replies' length went from {characters.before:,.0f} to "
+                f"{characters.after:,.0f} characters on average, and the judge chose the longer "
+                f"reply in {longer_won:,} of {decided:,}. Judges like long replies, so this may be "
+                "length and not quality. Say in the rubric what length you want, or review the "
+                "pairs in the HTML report."
+            )
     assert_never(remark)
+
+
+def wins(better: int, worse: int) -> str:
+    return f"better in {better:,}, worse in {worse:,}"
+
+
+def _old_reply_wins(fact: facts.OldReplyWins) -> str:
+    loss = points((fact.worse - fact.better) / fact.pairs)
+    text = f"That is a loss of {loss} points, beyond the tolerance of {fact.tolerance * 100:g}"
+    if fact.measured.kind is SliceKind.TAG:
+        counts = f"{wins(fact.better, fact.worse)} of {fact.pairs:,}"
+        text = f"On the {slice_name(fact.measured)}, the new reply is {counts}. {text}"
+    else:
+        text = text.replace("That is", "The old reply wins more often:")
+    return (
+        f"{text}, {'and more than chance explains' if fact.confirmed else 'but it may be chance'}."
+    )
 
 
 def _mean_fell(fact: facts.MeanFell) -> str:

@@ -10,8 +10,10 @@ from gate.report.blame import blame_text
 from gate.report.call_cost import check_spend
 from gate.report.escape import one_line
 from gate.report.sentences import say, say_all
+from gate.report.side_by_side import loss_lines
 from gate.report.view import Row, SuiteView, suite_view
 from gate.text import count, list_ids, shorten
+from gate.verdict.blame.cases import blocking_cases
 from gate.verdict.results.check import CheckResult, Verdict
 from gate.verdict.results.facts import Remark
 from gate.verdict.results.run import (
@@ -23,6 +25,7 @@ from gate.verdict.results.run import (
     mean_accuracy,
     mean_stability,
 )
+from gate.verdict.results.side_by_side import Loss
 from gate.verdict.tally import Tally
 
 if TYPE_CHECKING:  # Importing it loads every policy.
@@ -39,7 +42,8 @@ def check_text(result: CheckResult, *, pull_request: bool = False) -> str:
     step = advice.next_step(result, pull_request=pull_request)
     base = f" · compared with {result.base_commit[:7]}" if result.base_commit else ""
     closing = [*_tagged("note", result.notices), *_tagged("next", [step] if step else [])]
-    if result.verdict is Verdict.REGRESSION and not pull_request:
+    blocked = result.verdict is Verdict.REGRESSION and any(map(blocking_cases, result.suites))
+    if blocked and not pull_request:
         closing.append("next: `prompt-gate check --failed` runs only the cases that blocked.")
     verdict = f"{result.verdict.upper()} (partial)" if result.partial else result.verdict.upper()
     closing.append(f"{verdict} · {check_spend(result)}{base}")
@@ -59,10 +63,15 @@ def _suite(view: SuiteView) -> str:
     blocks = [
         "\n".join([*map(one_line, top), *_tagged("weakens the suite", view.weakenings)]),
         "\n".join(f"  {one_line(text)}" for text in view.slices[:_MOST_SLICES]),
+        *(map(_loss, view.losses) if view.look.mood in ("bad", "warn") else ()),
         _table(view.header, [_cells(row, row.case.head) for row in rows if row.case.head]),
         "\n".join([*below, *_tagged("warning", view.warnings), *_tagged("note", view.notices)]),
     ]
     return "\n\n".join(filter(None, blocks))
+
+
+def _loss(loss: Loss) -> str:
+    return "\n  ".join(one_line(shorten(line, 300)) for line in loss_lines(loss))
 
 
 def _cells(row: Row, head: Tally) -> list[str]:

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
 
-from gate.report import advice, overall, phrases
+from gate.report import advice, overall, phrases, side_by_side
 from gate.report.call_cost import cost_change
 from gate.report.rerun import rerun_command
 from gate.report.sentences import say_all
 from gate.verdict.results.blame import Blame
 from gate.verdict.results.check import CaseResult, Cause, Status, SuiteResult, Verdict
+from gate.verdict.results.side_by_side import Loss
 
 Mood = Literal["bad", "warn", "info", "good", "quiet"]
 """Worst first. In HTML, each has a colour and a sign."""
@@ -52,6 +53,12 @@ class SuiteView:
     figures: tuple[str, ...]
     weakenings: tuple[str, ...]
     slices: tuple[str, ...]
+    moves: tuple[str, ...]
+    """Where labels went, side by side. `slices` ends with these."""
+
+    losses: tuple[Loss, ...]
+    """The clearest of the pairs that the old reply won."""
+
     header: tuple[str, ...]
     rows: tuple[Row, ...]
     """Every case. `moved` has the measured ones worth reading, worst first; `quiet`, the rest."""
@@ -72,13 +79,18 @@ def suite_view(suite: SuiteResult, most_reasons: int = 5) -> SuiteView:
     rows = {id(case): _row(case, columns) for case in suite.cases}
     moved = {id(case): rows[id(case)] for case in advice.moved(suite) if case.head}
     quiet = (row for key, row in rows.items() if row.case.head and key not in moved)
+    pairs = suite.side_by_side
+    moves = tuple(side_by_side.moves(pairs)) if pairs else ()
+    figures = [*(side_by_side.figures(pairs) if pairs else ()), overall.summary(suite)]
     return SuiteView(
         suite=suite,
         look=_look(suite),
         headline=phrases.headline(suite),
-        figures=tuple(filter(None, [overall.summary(suite), cost_change(suite)])),
+        figures=tuple(filter(None, [*figures, cost_change(suite)])),
         weakenings=suite.weakenings,
-        slices=tuple(overall.moved_slices(suite)),
+        slices=(*overall.moved_slices(suite), *moves),
+        moves=moves,
+        losses=pairs.losses if pairs else (),
         header=("Case", "Expected", *map(str.title, columns), "Now answers", ""),
         rows=tuple(rows.values()),
         moved=tuple(moved.values()),

@@ -1,4 +1,4 @@
-"""A suite with another model, other settings or another prompt, for `compare`."""
+"""A suite with another model, other settings or another prompt, for `compare` and `audit`."""
 
 import copy
 import re
@@ -9,6 +9,7 @@ from typing import Any
 
 from gate.errors import InputError
 from gate.file_tree import Overlay, Tree
+from gate.suites.format.checks import JudgeModelSpec
 from gate.suites.format.errors import Location, suggest
 from gate.suites.load import load_suite
 from gate.suites.readers.yaml import read_yaml
@@ -59,7 +60,6 @@ def parse_candidate(text: str) -> Candidate:
 
 def load_candidate(tree: Tree, suite: Suite, candidate: Candidate) -> Suite:
     """Only its requests, provider, model and prices count. The suite's own cases do the grading."""
-    given = candidate.settings
     try:
         edit = partial(_edited, suite, candidate)
         loaded = load_suite(Overlay(tree, candidate.outside), suite.path, edit=edit)
@@ -68,26 +68,51 @@ def load_candidate(tree: Tree, suite: Suite, candidate: Candidate) -> Suite:
         raise InputError(f"{candidate.written} cannot run {suite.name}: {problem}") from None
     model = candidate.model or suite.model
     prices = suite.prices if (loaded.provider, model) == (suite.provider, suite.model) else None
-    if "prices" in given:
-        read, written = map(float, given["prices"].split("/"))
-        usual = suite.prices.currency if suite.prices else Prices.currency
-        prices = Prices(read, written, currency=given.get("currency", usual).upper())
-    return replace(loaded, model=model, prices=prices)
+    return replace(loaded, model=model, prices=stated_prices(candidate, suite.prices) or prices)
+
+
+def stated_prices(candidate: Candidate, usual: Prices | None) -> Prices | None:
+    if "prices" not in (given := candidate.settings):
+        return None
+    read, written = map(float, given["prices"].split("/"))
+    return Prices(read, written, currency=given.get("currency", (usual or Prices).currency).upper())
+
+
+def as_judge(like: Mapping[str, Any], candidate: Candidate) -> dict[str, Any]:
+    """The settings of a judge that is the candidate, and otherwise `like` that one."""
+    if "prompt" in candidate.settings:
+        raise InputError(
+            f"{candidate.written}: a judge takes no `prompt`. Edit the suite's rubric."
+        )
+    keys = {key: like[key] for key in ("temperature", "params") if key in like}
+    keys |= _model_keys(candidate, like["provider"], like.get("api", "chat"), keys)
+    try:
+        spec = Location("", keys | {"model": candidate.model}).parse(JudgeModelSpec)
+    except InputError as error:
+        raise InputError(f"{candidate.written}: {error.problem}") from None
+    return {**like, "api": spec.api, **spec.settings(like["provider"])}
+
+
+def _model_keys(
+    candidate: Candidate, provider: str, api: str, usual: Mapping[str, Any]
+) -> dict[str, Any]:
+    given = candidate.settings
+    chosen = given.get("provider", provider).lower()
+    usual_api = api if chosen == provider else "messages" if chosen == "anthropic" else "chat"
+    keys: dict[str, Any] = {"provider": chosen, "api": given.get("api", usual_api)}
+    for key, text in given.items():
+        if key == "temperature":
+            keys[key] = None if text.lower() == "none" else read_yaml(text, candidate.written)
+        elif key.startswith("params."):
+            value = {key.removeprefix("params."): read_yaml(text, candidate.written)}
+            keys["params"] = {**(keys.get("params") or usual.get("params") or {}), **value}
+    return keys
 
 
 def _edited(suite: Suite, candidate: Candidate, location: Location) -> Location:
-    given, document = candidate.settings, copy.copy(location.document)
-    provider = given.get("provider", suite.provider).lower()
-    usual_api = "messages" if provider == "anthropic" else "chat"
-    api = given.get("api", suite.api if provider == suite.provider else usual_api)
+    document = copy.copy(location.document)
     # The model is replaced later, because a class's rule on floating names is not about a trial.
-    document.update(provider=provider, model=suite.model, api=api)
-    for key, text in given.items():
-        if key == "temperature":
-            document[key] = None if text.lower() == "none" else read_yaml(text, suite.path)
-        elif key.startswith("params."):
-            value = {key.removeprefix("params."): read_yaml(text, suite.path)}
-            document["params"] = {**(document.get("params") or {}), **value}
+    document.update(_model_keys(candidate, suite.provider, suite.api, document), model=suite.model)
     if candidate.prompt:
         document.update(_with_prompt(document, "../" * suite.path.count("/") + candidate.prompt))
     return replace(location, document=document)

@@ -22,6 +22,8 @@ from gate.suites.requests.images import read_images
 from gate.suites.requests.params import shared_request, tool_names
 from gate.suites.types import BlockOn, Case, CaseClass, Tolerance
 
+_SIDE_BY_SIDE = "let a judge compare old replies with new ones: `side_by_side: {model: MODEL}`"
+
 
 class CaseBuilder:
     """Holds what the cases of one suite have in common."""
@@ -78,12 +80,27 @@ class CaseBuilder:
             history=history,
             images=images,
         )
+        if not grading.judges_accuracy:
+            case = self._with_no_expectation(case, location)
         if any(grader.kind == "judge" for check in grading.checks for grader in check.graders):
             case = replace(case, grading=replace(grading, context=case.input_hash))
         if case.id:
             return case
         content = digest(text, spec.vars, history, *(image.fingerprint for image in images))
         return replace(case, id=default_id(text, content))
+
+    def _with_no_expectation(self, case: Case, location: Location) -> Case:
+        if not case.rule.compared:
+            raise location.error(
+                f"class {case.case_class} needs something to assert. Add `expect` or `checks`."
+            )
+        if self._spec.side_by_side and not (case.floors.never or case.has_own_tolerance):
+            return case.for_side_by_side()
+        if not self.gives_answer:
+            remedy = "Add `expect`, `checks` or the suite's `answer.labels`"
+            other = "remove its `tolerance`" if self._spec.side_by_side else _SIDE_BY_SIDE
+            raise location.error(f"there is nothing to grade. {remedy}. Or {other}.")
+        return case
 
     def request_for(self, case: Case) -> Request:
         return self._request(case.input, case.vars, case.history, case.images, case.case_class)
@@ -117,7 +134,7 @@ class CaseBuilder:
         checks += self._check_reader.read(own, location)
         if acceptable and not reading.gives_answer:
             acceptable, checks = (), (equals_any(acceptable), *checks)
-        grading = Grading(
+        return Grading(
             reading,
             acceptable,
             fields,
@@ -127,15 +144,6 @@ class CaseBuilder:
             strict_shape=case_class.rule.strict_shape,
             recording=self._recording_hash if case_class.rule.replayed else "",
         )
-        if not grading.judges_accuracy and not case_class.rule.compared:
-            raise location.error(
-                f"class {case_class} needs something to assert. Add `expect` or `checks`."
-            )
-        if not grading.judges_accuracy and not reading.gives_answer:
-            raise location.error(
-                "there is nothing to grade. Add `expect`, `checks` or the suite's `answer.labels`."
-            )
-        return grading
 
 
 def default_id(text: str, content: str) -> str:

@@ -84,8 +84,9 @@ def _suite(
     case_files: list[str] = []
     if spec.cases or not imported:
         columns = _columns(spec, prompt.variables, builder)
+        needed = builder.gives_answer and not spec.side_by_side
         own, case_files = gather_cases(
-            spec.cases, location, files, columns, needs_expectation=builder.gives_answer
+            spec.cases, location, files, columns, needs_expectation=needed
         )
     unsent = drop_unrelated_columns(own, spec)
     from_config = imported.cases() if imported else []
@@ -115,6 +116,7 @@ def _suite(
         has_globs=bool(imported and imported.config.has_globs),
         left_out=tuple(left_out),
         recording=builder.recording,
+        side_by_side=spec.side_by_side.settings(spec.provider) if spec.side_by_side else None,
         warnings=(
             *warnings.unused_settings(spec),
             *warnings.suspect_settings(spec, prompt.variables, cases, files),
@@ -125,7 +127,7 @@ def _suite(
             *warnings.tools_in_not_contains(builder.tools, cases),
             *repeats,
             *unsent,
-            *blank_expectations([*from_config, *own]),
+            *(() if spec.side_by_side else blank_expectations([*from_config, *own])),
         ),
     )
 

@@ -1,12 +1,12 @@
 """A loaded suite: checked, with its defaults filled in and its requests rendered."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from gate.messages import Api, App, HasTarget, Image, Request, digest
+from gate.messages import Api, App, HasTarget, Image, Request, Sample, digest
 from gate.suites.class_rules import CaseClass as CaseClass
 from gate.suites.class_rules import ClassRule
 from gate.suites.grading_rules import Grading
@@ -30,11 +30,14 @@ class Tolerance:
     total: float | None = None
     """Since the anchor. With None, losses that add up only warn."""
 
+    side_by_side: float = 0.03
+    """How much more often the old reply may win than the new, as a share of the cases."""
+
     @property
     def hashed(self) -> dict[str, float]:
         """For keys that are stored: a later setting changes none while it has its default."""
-        later = {"slice": Tolerance.slice, "total": Tolerance.total}
-        return {k: v for k, v in asdict(self).items() if k not in later or v != later[k]}
+        first = "case", "suite", "stability"
+        return {k: v for k, v in asdict(self).items() if k in first or v != getattr(Tolerance, k)}
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,8 @@ class Case:
     has_own_tolerance: bool = False
     """Then it is judged alone under either policy."""
     images: tuple[Image, ...] = ()
+    side_by_side_only: bool = False
+    """Nothing grades its reply alone, so it has no baseline."""
 
     @cached_property
     def input_hash(self) -> str:
@@ -99,6 +104,11 @@ class Case:
         """Whether it can block on more than a drop: on a floor, or on a forbidden reply."""
         floors = self.floors
         return any((floors.accuracy, floors.cases_passing, floors.never, self.grading.has_critical))
+
+    def for_side_by_side(self) -> "Case":
+        """Its reply is only read, and any tool call is for the judge to weigh."""
+        grading = Grading(self.grading.reading, runs_own_tools=True)
+        return replace(self, grading=grading, runs=1, side_by_side_only=True)
 
     @property
     def shown_input(self) -> str:
@@ -148,7 +158,26 @@ class Suite(HasTarget):
     app: App | None = None
     """The application that it runs, in place of a prompt."""
 
+    side_by_side: Mapping[str, Any] | None = None
+    """The settings of the judge that compares two replies."""
+
     def pools(self, case: Case) -> bool:
         """Whether the case counts towards the whole and its slices, and is not judged alone."""
         together = self.block_on is BlockOn.NET_LOSS
         return together and case.rule.compared and not case.has_own_tolerance
+
+    def with_task(self, judge: Mapping[str, Any]) -> Mapping[str, Any]:
+        """For a judge with no rubric, this suite's prompt describes the task."""
+        return judge if judge["rubric"] else {**judge, "task": self.prompt_text}
+
+
+@dataclass(frozen=True)
+class Pick:
+    """Two replies to a case, and which of them a person prefers."""
+
+    line: int
+    case: Case
+    first: Sample
+    second: Sample
+    lead: int
+    """As in LEADS."""

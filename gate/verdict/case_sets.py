@@ -31,6 +31,7 @@ class CaseSet:
 
 def case_sets(plan: SuitePlan) -> list[CaseSet]:
     """Head's cases; and the base's too, where editing or adding cases could hide a loss."""
+    plan = plan.graded
     head = [CaseEntry(c.head, c.current, c.current, c.entry, c.tags) for c in plan.cases if c.head]
     found = [CaseSet(head, Status.REGRESSED)]
     if plan.base and any(case.original or not (case.base and case.head) for case in plan.cases):
@@ -44,7 +45,7 @@ def unreached(plan: SuitePlan) -> list[tuple[BeforeAndAfter, BaselineEntry | Non
     rows = []
     for planned in plan.cases:
         case = planned.base or (planned.head if planned.entry else None)
-        if case and not planned.is_reached:
+        if case and not (planned.is_reached or case.side_by_side_only):
             entry = planned.entry if planned.entry and planned.entry.is_comparable(case) else None
             if entry or case.rule.compared:
                 sides = (entry.tally, entry.tally) if entry else None

@@ -30,7 +30,7 @@ async def run_comparisons(
         for policy in POLICIES
     ]
     busy = sum(any(taken for _, taken in share) for share in shares)
-    budget = Budget(shards, max(busy, 1), sum(map(tests_total, plans)))
+    budget = Budget(shards, max(busy, 1), sum(tests_total(plan.graded) for plan in plans))
     found = {plan.name: SuiteEvidence({}) for plan in plans}
     for policy, share in zip(POLICIES, shares, strict=True):
         if given := [(plan, taken) for plan, taken in share if taken]:
@@ -39,7 +39,7 @@ async def run_comparisons(
                 given, await policy.judge(jobs, source, budget), strict=True
             ):
                 found[plan.name] = _combined(found[plan.name], new, taken)
-    for plan in plans if shards == 1 else ():
+    for plan in (plan.graded for plan in plans) if shards == 1 else ():
         evidence = with_control_checked(plan, found[plan.name])
         evidence = await with_scores(plan, evidence, source)
         found[plan.name] = await with_total(plan, evidence, source, budget)
@@ -68,6 +68,7 @@ def _combined(first: SuiteEvidence, later: SuiteEvidence, taken: _Taken) -> Suit
         findings=(*first.findings, *later.findings),
         warnings=tuple(dict.fromkeys((*first.warnings, *later.warnings))),
         notices=(*first.notices, *later.notices),
+        side_by_side=later.side_by_side,
     )
 
 

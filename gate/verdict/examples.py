@@ -16,12 +16,14 @@ def pick_examples(samples: Sequence[Sample]) -> tuple[Example, ...]:
     for sample in sorted(samples, key=lambda sample: (not sample.critical, bool(sample.right))):
         kinds.setdefault((sample.answer, sample.failures, sample.shapes), sample)
     return tuple(
-        Example(sample.answer, _text(sample), sample.right, sample.failures, sample.detail[:_CHARS])
+        Example(
+            sample.answer, shown_text(sample), sample.right, sample.failures, sample.detail[:_CHARS]
+        )
         for sample in list(kinds.values())[:_MOST]
     )
 
 
-def _text(sample: Sample) -> str:
+def shown_text(sample: Sample) -> str:
     reply = sample.reply
     calls = [f"{call.name}({call.arguments})" for call in reply.tool_calls]
     text = "\n".join(part for part in (reply.text, reply.refusal, *calls) if part)

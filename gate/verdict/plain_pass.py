@@ -66,12 +66,13 @@ def _could_not_fail(
 ) -> Iterator[tuple[Cause, Remark]]:
     cached = [found.only_cached for found in evidence.cases.values() if found.head]
     graded = Estimate.of(ACCURACY, (row.counted for row in rows))
+    side_by_side_could = evidence.side_by_side and evidence.side_by_side.detectable
     if 2 * sum(cached) >= len(cached):
         yield Cause.CANNOT_FAIL, Fact.ONLY_CACHED
     elif graded.scores and graded.change.before <= NEAR_ZERO / 2:
         if graded.change.after <= NEAR_ZERO:
             yield Cause.CANNOT_FAIL, Fact.ALWAYS_WRONG
-    elif not _a_collapse_would_block(plan, rows):
+    elif not (side_by_side_could or _a_collapse_would_block(plan, rows)):
         yield Cause.CANNOT_FAIL, Fact.TOO_SMALL_TO_FAIL if graded.scores else Fact.NOTHING_JUDGED
 
 

@@ -1,11 +1,14 @@
 """What a check has to find out: which cases changed, and what each is compared with."""
 
+import random
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from gate.errors import InputError
-from gate.messages import Request
+from gate.messages import Request, digest
 from gate.suites.changes.match import pair_cases, pair_up
 from gate.suites.grading_rules import Check
 from gate.suites.types import BlockOn, Case, CaseClass, Suite, Tolerance
@@ -76,6 +79,15 @@ class CasePlan:
     is_reached: bool = False
     """Whether the change alters what is sent for the base's version of it."""
 
+    turn: float = 0
+    """Its place in the seeded order in which cases are judged side by side."""
+
+    @property
+    def side_by_side(self) -> Comparison | None:
+        """The base's version of it, so that a change cannot choose what it is judged on."""
+        found = self.original or self.current
+        return found if found and found.control and found.head.rule.compared else None
+
     @property
     def tags(self) -> tuple[str, ...]:
         """The base commit's, so that a change cannot move a case into a slice or out of one."""
@@ -92,7 +104,7 @@ class SuitePlan:
     tolerance: Tolerance
     cases: tuple[CasePlan, ...]
     among: int = 1
-    """How many suites of the check judge the change by their pooled cases."""
+    """How often the check judges the change by many cases together: pooled, or side by side."""
     new_code: str = ""
     """The lines that the change adds to an application."""
 
@@ -102,7 +114,35 @@ class SuitePlan:
 
     def is_pooled(self, comparison: Comparison) -> bool:
         pooled = (self.base or self.head).pools(comparison.base_case or comparison.head)
-        return pooled and comparison.head.rule.compared and not comparison.floors_only
+        apart = comparison.floors_only or comparison.head.side_by_side_only
+        return pooled and comparison.head.rule.compared and not apart
+
+    @cached_property
+    def judge(self) -> Mapping[str, Any] | None:
+        """The base's. One that the change adds can only make the check stricter."""
+        suite = self.base or self.head
+        settings = suite.side_by_side or self.head.side_by_side
+        return suite.with_task(settings) if settings else None
+
+    @cached_property
+    def side_by_side(self) -> set[Comparison]:
+        return {c.side_by_side for c in self.cases if c.side_by_side} if self.judge else set()
+
+    @cached_property
+    def graded(self) -> "SuitePlan":
+        """Without the cases that are only judged side by side."""
+
+        def kept(comparison: Comparison | None) -> Comparison | None:
+            return None if comparison and comparison.head.side_by_side_only else comparison
+
+        if not self.judge:
+            return self
+        cases = (
+            replace(case, current=kept(case.current), original=kept(case.original))
+            for case in self.cases
+            if any(side and not side.side_by_side_only for side in (case.base, case.head))
+        )
+        return replace(self, cases=tuple(cases))
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
@@ -113,6 +153,7 @@ class SuitePlan:
 def together(plans: Sequence[SuitePlan]) -> list[SuitePlan]:
     """The plans of one check. A suite that the change does not reach takes no share of luck."""
     among = sum(any(c.sends_another and p.is_pooled(c) for c in p.comparisons) for p in plans)
+    among += sum(bool(plan.side_by_side) for plan in plans)
     return [replace(plan, among=max(among, 1)) for plan in plans]
 
 
@@ -142,7 +183,23 @@ def plan_suite(
         original = _original(plan, head, old, comparison) if old else None
         reached = bool(original or (comparison and comparison.sends_another))
         plans.append(CasePlan(old, new, entry, shared(comparison), shared(original), reached))
+    if head.side_by_side or (base and base.side_by_side):
+        plans = _with_turns(plans)
     return SuitePlan(head.name, base, head, base.tolerance if base else Tolerance(), tuple(plans))
+
+
+def _with_turns(plans: list[CasePlan]) -> list[CasePlan]:
+    """A random order, seeded by the requests, with the cases of each set of tags spread evenly."""
+    alike: defaultdict[frozenset[str], list[tuple[str, int]]] = defaultdict(list)
+    for at, plan in enumerate(plans):
+        if found := plan.side_by_side:
+            seed = digest(found.old_request, found.head.request.fingerprint)
+            alike[frozenset(plan.tags)].append((seed, at))
+    turns: dict[int, float] = {}
+    for cases in alike.values():
+        start = random.Random(min(cases)[0]).random()
+        turns |= {at: (start + n) / len(cases) for n, (_, at) in enumerate(sorted(cases))}
+    return [replace(plan, turn=turns.get(at, 0)) for at, plan in enumerate(plans)]
 
 
 def _what_it_asks(comparison: Comparison) -> object:
@@ -187,12 +244,17 @@ def _comparison(
 ) -> Comparison | None:
     old, entry = plan.base, plan.entry
     case = _with_names_of(old, case) if old and old is not case else case
+    if old and case.side_by_side_only and old.grading.fingerprint == case.grading.fingerprint:
+        # Adding `side_by_side` does not switch off the base's test of stability.
+        case = replace(case, side_by_side_only=old.side_by_side_only, runs=old.runs)
     same_kind = old is None or old.case_class is case.case_class
     control = None
     if base and old and same_kind and old.request.fingerprint != case.request.fingerprint:
         request = request_from(base, case, old)
         if request and request.fingerprint != case.request.fingerprint:
             control = replace(case, request=request)
+    if case.side_by_side_only and not control:
+        return None
     fits = entry and (entry.is_comparable(case) or (control and entry.is_current(control)))
     comparison = Comparison(
         suite=head.name,

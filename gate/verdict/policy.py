@@ -8,6 +8,7 @@ from gate.verdict.groups.estimate import Estimate
 from gate.verdict.plan import Comparison, SuitePlan
 from gate.verdict.results.check import Cause, Example, Status, SuiteFinding
 from gate.verdict.results.facts import Change, Remark, Slice
+from gate.verdict.results.side_by_side import SideBySide
 from gate.verdict.sampling import SampleSource
 from gate.verdict.tally import Sides, Tally
 
@@ -41,6 +42,7 @@ class SuiteEvidence:
     estimates: Mapping[Slice, Estimate] = field(default_factory=dict)
     """What the policy judged each group by. Reports show these very figures."""
     since_anchor: Change | None = None
+    side_by_side: SideBySide | None = None
 
     @property
     def statuses(self) -> set[Status]:

@@ -1,12 +1,12 @@
 """The samples that a verdict can ask for. Whoever calls the verdict supplies them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum
-from typing import Protocol
+from typing import Any, Protocol
 
 from gate.concurrency import gather_all
 from gate.errors import InputError, MeasureError, NoAccess, Outage, Rejected
-from gate.messages import Sample
+from gate.messages import Preference, Sample
 from gate.suites.types import Case
 from gate.verdict.plan import Comparison
 from gate.verdict.stats.evidence import fisher_p
@@ -47,6 +47,11 @@ class SampleSource(Protocol):
 
     def stream(self, comparison: Comparison, case: Case, stage: Stage) -> SampleStream:
         """The same sample group, request, grading and stage always give the same samples."""
+
+    async def prefer(
+        self, comparison: Comparison, judge: Mapping[str, Any], pair: int, *replies: Sample
+    ) -> Preference:
+        """One judgement of two replies, in that order. Each number of `pair` gets a fresh one."""
 
 
 class BaseCannotRun(MeasureError):
@@ -91,6 +96,8 @@ class HeadAndControl:
         """Whether it is empty or refused, unlike its baseline and by more than a stray call."""
         comparison, failures = self._comparison, sum(map(is_no_reply, control.taken))
         if not failures or case.request.fingerprint == comparison.head.request.fingerprint:
+            return False
+        if case.side_by_side_only:  # One reply a case says too little, so all are judged together.
             return False
         stored, known = comparison.current_baseline, self.stored_failures
         head, tries = self.head_taken, len(control.taken)

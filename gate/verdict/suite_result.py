@@ -18,6 +18,7 @@ _WORTH_SHOWING = (Status.WEAKENED, Status.ERROR, Status.INCONCLUSIVE)
 
 
 def build_suite_result(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteResult:
+    plan = plan.graded
     copies = _copies(plan)
     cases = tuple(_noted(_case(case, evidence), copies) for case in plan.cases)
     rows, chosen = suite_rows(plan, evidence), is_chosen(plan)
@@ -36,6 +37,7 @@ def build_suite_result(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteResult:
         warnings=evidence.warnings,
         notices=(*evidence.notices, *listed(Listing.TAKEN_AS_UNCHANGED, unknown)),
         detectable_drop=evidence.detectable_drop,
+        side_by_side=evidence.side_by_side,
     )
     return with_doubts(plan, evidence, rows, result) if rows else result
 

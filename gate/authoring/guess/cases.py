@@ -45,7 +45,9 @@ class CaseFile:
         inputs = {name for name in names if usual.role(name) == "input"}
         return NameRoles((filled | inputs) - answers, answers, in_cases)
 
-    def read(self, spec: ColumnsSpec, found: FoundPrompt) -> tuple[list[Location], str | None]:
+    def read(
+        self, spec: ColumnsSpec, found: FoundPrompt, *, needs_expectation: bool
+    ) -> tuple[list[Location], str | None]:
         """The cases, and the placeholder that their input fills, if the prompt has one."""
         names, needed = found.names, found.names - found.optional
         plain = Columns(spec, ())
@@ -54,7 +56,7 @@ class CaseFile:
         if not self.reference:
             return [], input_var or (min(needed) if len(needed) == 1 else None)
         columns = Columns(spec, names - {input_var}, input_var or "input")
-        cases = read_cases(self.reference, self.files, columns, needs_expectation=True)
+        cases = read_cases(self.reference, self.files, columns, needs_expectation=needs_expectation)
         unfilled = {name for name in needed - _variables(cases) if plain.role(name) != "expect"}
         if not any("input" in case.document for case in cases):
             return cases, None

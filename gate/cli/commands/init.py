@@ -55,6 +55,7 @@ def _one_suite(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) -
         ),
         template=args.template,
         api=args.api,
+        judge=_judge(args.judge),
         app=app,
     )
     for path in files:
@@ -73,10 +74,19 @@ def _one_suite(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) -
     return Started(files, [suite], workflow.secret_names(provider), steps, (), draft.graded, app)
 
 
+def _judge(model: str | None) -> str | None:
+    if model is not None and not re.fullmatch(r"[^,=\s]+", model):
+        raise InputError("--judge should be one model's name. Other settings go in the suite.")
+    return model
+
+
 def _first_steps(suite: Suite, wanted: InitOptions, *, graded: bool) -> list[str]:
     steps = [f"Put real cases in {suite.case_files[0]}."] if wanted.cases is None else []
     if not graded:
-        steps.append(f"Say what a good reply is, with labels or checks. {suite.path} shows how.")
+        steps.append(
+            f"Say what a good reply is, with labels or checks. {suite.path} shows how. Or let a "
+            "judge compare old replies with new: delete that file, and add `--judge MODEL`."
+        )
     if wanted.app:
         steps.append(f"Check the files under `watch` in {suite.path}.")
     elif suite.temperature is None:
@@ -85,7 +95,7 @@ def _first_steps(suite: Suite, wanted: InitOptions, *, graded: bool) -> list[str
 
 
 def _from_promptfoo(args: Namespace, tree: Folder, path: str) -> Started:
-    for flag in ("cases", "field", "template", "input_column", "expect_column"):
+    for flag in ("cases", "field", "template", "input_column", "expect_column", "judge"):
         if getattr(args, flag):
             raise InputError(
                 f"--{flag.replace('_', '-')} is not for a promptfoo config. Remove it."
@@ -157,8 +167,9 @@ def _suggest_flags(error: InputError) -> InputError:
         lambda key: f"`--{key[1]}-column {shlex.quote(key[2])}`", error.problem
     )
     problem = re.sub(r"`columns\.(input|expect)`", r"--\1-column", problem)
-    problem = re.sub(
-        r" (in|to) the suite|, or write null there to judge stability alone", "", problem
+    problem = re.sub(r" (in|to) the suite", "", problem).replace(
+        ", or write null there to judge stability alone",
+        ". If there is none, add `--judge MODEL` to compare old replies with new",
     )
     return InputError(
         problem if "-column" in problem else error.problem, file=error.file, line=error.line

@@ -72,6 +72,7 @@ def _notes(found: PreparedCheck) -> Iterator[str]:
             for comparison in suite.plan.comparisons
             for name in comparison.head.grading.grader_providers
         }
+        helpers |= {suite.plan.judge["provider"]} if suite.plan.judge else set()
         for provider in sorted((own | helpers) - {LOCAL}):
             try:
                 find_endpoint(provider, os.environ)

@@ -78,7 +78,9 @@ async def _search(
     edit: SuiteEdit, plan: SuitePlan, suite: SuiteResult, source: LiveReplies
 ) -> Blame | None:
     broken, fixed = moved_cases(plan, suite)
-    variants = LiveVariants(edit, plan, [moved.case for moved in (*broken, *fixed)], source)
+    moved = *broken, *fixed
+    pairs = [one.pair for one in moved if one.pair]
+    variants = LiveVariants(edit, plan, [one.case for one in moved], source, pairs)
     if not broken or len(list(islice(variants.parts_that_matter(edit.hunks), 2))) < 2:
         return None
     return await find_cause(edit.hunks, broken, fixed, variants)

@@ -4,16 +4,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from gate.concurrency import gather_all
 from gate.errors import BudgetSpent, InputError
 from gate.flows.blame.edit import SuiteEdit
+from gate.flows.sampling.judgements import Judgements
 from gate.flows.sampling.rejections import as_reply
 from gate.flows.sampling.replies import LiveReplies
 from gate.flows.sampling.samples import GradedSamples
-from gate.messages import Request, Sample
+from gate.messages import Preference, Request, Sample
 from gate.suites.types import Case, Suite
 from gate.verdict.blame.halving import Part, edits_of
 from gate.verdict.blame.trials import Edits
 from gate.verdict.plan import SuitePlan, request_from, sample_group
+from gate.verdict.results.side_by_side import JudgedPair
+from gate.verdict.side_by_side.pairs import judge_pair
 
 _FIRST_INDEX = 8_000_000
 """These samples are numbered apart from those of the verdict."""
@@ -23,8 +27,14 @@ _MOST_VARIANTS = 500
 
 class LiveVariants:
     def __init__(
-        self, edit: SuiteEdit, plan: SuitePlan, cases: Sequence[Case], source: LiveReplies
+        self,
+        edit: SuiteEdit,
+        plan: SuitePlan,
+        cases: Sequence[Case],
+        source: LiveReplies,
+        pairs: Sequence[JudgedPair] = (),
     ) -> None:
+        self._pairs = {pair.case.id: pair for pair in pairs}
         self._edit, self._plan, self._cases, self._source = edit, plan, cases, source
         self._loaded: dict[Edits, dict[str, Request] | None] = {}
         self._streams: dict[tuple[str, str], GradedSamples] = {}
@@ -43,8 +53,20 @@ class LiveVariants:
             self._streams[key] = GradedSamples(
                 self._source, key[0], case, _FIRST_INDEX, as_reply, confirming=True
             )
-        self._drawn[key] += count
-        return (await self._streams[key].take(self._drawn[key]))[-count:]
+        end = self._drawn[key] = self._drawn[key] + count
+        samples = list(enumerate(await self._streams[key].take(end)))[-count:]
+        return await gather_all(self._against_old(case, "/".join(key), *one) for one in samples)
+
+    async def _against_old(self, case: Case, scope: str, number: int, sample: Sample) -> Sample:
+        """It is right if it does as well as the better reply of the case's pair did."""
+        if not ((pair := self._pairs.get(case.id)) and (judge := self._plan.judge)):
+            return sample
+
+        async def prefer(*replies: Sample) -> Preference:
+            return await Judgements(self._source, scope, number).prefer(judge, case, *replies)
+
+        lead = (await judge_pair(case, pair.old, sample, prefer)).lead
+        return replace(sample, right=lead <= 0 if pair.lead > 0 else lead < 0)
 
     def parts_that_matter(self, parts: Sequence[Part]) -> Iterator[Part]:
         """The smallest parts that may change a request. It loads only as far as it is read."""

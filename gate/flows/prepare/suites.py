@@ -76,8 +76,16 @@ def prepare_check(trees: Trees, selection: Selection, *, everything: bool = Fals
     )
     # An assertion that cannot run changes no case, so its suite may not be shown at all.
     added = [t for p in pairs if p.base for t in p.head.left_out if t not in p.base.left_out]
+    added += [_nothing_to_compare(p) for p in pairs if p.head.side_by_side and not p.base]
     uncovered = _uncovered(trees, [pair.head for pair in pairs])
     return PreparedCheck(trees, suites, (*trees.notices, *dict.fromkeys(added), *uncovered))
+
+
+def _nothing_to_compare(pair: SuitePair) -> str:
+    return (
+        f"The base commit has no working suite {pair.head.name}, so there is no old reply to judge "
+        "against. Once this is merged, every later edit is judged side by side."
+    )
 
 
 def _prepare_suite(
@@ -191,7 +199,8 @@ def _head_key(plan: SuitePlan) -> str:
         )
         for case in plan.head.cases
     ]
-    return digest(sorted(cases), plan.head.prompt_text, *_unwatched(plan))
+    judge = [plan.head.side_by_side] if plan.head.side_by_side else []
+    return digest(sorted(cases), plan.head.prompt_text, *_unwatched(plan), *judge)
 
 
 def _key(plan: SuitePlan) -> str:
@@ -202,8 +211,8 @@ def _key(plan: SuitePlan) -> str:
         versions = planned.base, planned.head, *(v for c in compared for v in (c.head, c.control))
         entry = planned.entry and asdict(planned.entry)
         cases.append(digest([v and _deciding(v) for v in versions], sorted(planned.tags), entry))
-    among = plan.among if plan.block_on is BlockOn.NET_LOSS else 1
-    rules = plan.block_on, plan.tolerance.hashed, among
+    among = plan.among if plan.block_on is BlockOn.NET_LOSS or plan.judge else 1
+    rules = plan.block_on, plan.tolerance.hashed, among, *filter(None, [plan.judge])
     return digest(METHOD_VERSION, sorted(cases), rules, *_unwatched(plan))
 
 

@@ -28,6 +28,7 @@ from gate.verdict.results.check import (
     SuiteResult,
 )
 from gate.verdict.results.facts import Change, Slice, SliceKind
+from gate.verdict.results.side_by_side import Loss, Move, SideBySide
 from gate.verdict.tally import Tally
 
 FORMAT = 1
@@ -212,6 +213,22 @@ class SavedCostChange(_Saved):
     after: SavedCallCost
 
 
+class SavedSideBySide(_Saved):
+    result_type = SideBySide
+
+    judge: str
+    better: int
+    worse: int
+    same: int
+    used: int
+    cases: int
+    rounds: int = 1
+    detectable: float | None = None
+    cleared: bool = False
+    losses: tuple[Loss, ...] = ()
+    moves: tuple[Move, ...] = ()
+
+
 class SavedSuite(_Saved):
     """The fields of `MeasuredSuite`. Notes, findings and warnings are finished sentences."""
 
@@ -229,6 +246,7 @@ class SavedSuite(_Saved):
     omitted: dict[Status, int] = {}
     blame: SavedBlame | None = None
     usage: SavedCostChange | None = None
+    side_by_side: SavedSideBySide | None = None
 
     @staticmethod
     def _store(result: SuiteResult) -> _Fields:

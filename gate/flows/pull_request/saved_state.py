@@ -83,7 +83,8 @@ def _trim(result: SuiteResult, max_cases: int | None) -> SuiteResult:
     slices = tuple(found for found in result.slices if found.moved)[:max_cases]
     trimmed = replace(result, cases=tuple(cases), slices=slices, omitted={})
     if not max_cases:
-        trimmed = replace(trimmed, warnings=(), notices=())
+        counts = result.side_by_side and replace(result.side_by_side, losses=(), moves=())
+        trimmed = replace(trimmed, warnings=(), notices=(), side_by_side=counts)
     omitted = status_counts(result) - status_counts(trimmed)
     return replace(trimmed, omitted={s: n for s, n in omitted.items() if s is not Status.REMOVED})
 

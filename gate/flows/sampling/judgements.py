@@ -1,10 +1,15 @@
 """The calls that grade one sample, each under a number that a resumed or merged run finds again."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from gate.errors import MeasureError
 from gate.flows.sampling.replies import ReplySource
 from gate.grading.checks.with_model import JUDGE_ATTEMPTS
-from gate.messages import Reply, Request
+from gate.grading.preference import prefer
+from gate.messages import Preference, Reply, Request, Sample
 from gate.providers.saved.reply_file import Key
+from gate.suites.types import Case
 
 _TRIES = 6
 """For a judgement that is not cached. A cache with 3 hits in 10 defeats them 1 time in 1,400."""
@@ -44,6 +49,14 @@ class Judgements:
             f"The replies of the judge {request.model} look like cached repeats, so they cannot "
             "confirm or clear a loss. Turn off the gateway's response cache for this key."
         )
+
+    async def prefer(self, judge: Mapping[str, Any], case: Case, *replies: Sample) -> Preference:
+        first, second = replies
+        try:
+            return await prefer(judge, case, first, second, self.ask)
+        except MeasureError:
+            self.discard_last()
+            raise
 
     def discard_last(self) -> None:
         """The last judgement or embedding was of no use, so a later command should ask again."""

@@ -1,15 +1,17 @@
 """The streams of real samples that a policy draws from, one for each side and stage."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from gate.errors import InputError, MeasureError, NoAccess, Rejected
 from gate.file_tree import Tree
+from gate.flows.sampling.judgements import Judgements
 from gate.flows.sampling.recordings import suite_recording
 from gate.flows.sampling.rejections import Rejections, Side, as_reply
 from gate.flows.sampling.replies import LiveReplies
 from gate.flows.sampling.samples import GradedSamples, WholeRecording
-from gate.messages import Reply
+from gate.messages import Preference, Reply, Sample
 from gate.suites.types import Case
 from gate.verdict.plan import Comparison, SuitePlan
 from gate.verdict.sampling import SampleStream, Stage
@@ -36,6 +38,13 @@ class LiveStreams:
             self._streams[key] = self._new_stream(comparison, case, stage)
         return self._streams[key]
 
+    async def prefer(
+        self, comparison: Comparison, judge: Mapping[str, Any], pair: int, *replies: Sample
+    ) -> Preference:
+        scope = f"{comparison.sample_group}/side by side"
+        judgements = Judgements(self._source, scope, pair, fresh_from=0 if pair else None)
+        return await judgements.prefer(judge, comparison.head, *replies)
+
     def _new_stream(self, comparison: Comparison, case: Case, stage: Stage) -> GradedSamples:
         if case.rule.replayed:
             return WholeRecording(self._recordings[comparison.suite], comparison.sample_group, case)
@@ -59,7 +68,8 @@ class LiveStreams:
         head, of_head = comparison.head, case is comparison.head
         base = comparison.control if of_head else case
         # Where a wrong sample cannot block, counting one would pass a prompt that cannot run.
-        can_block = head.grading.judges_accuracy and not head.rule.strict_shape
+        judged = head.grading.judges_accuracy or head.side_by_side_only
+        can_block = judged and not head.rule.strict_shape
         if base is None or (of_head and not can_block):
             raise rejection
         try:

@@ -1,14 +1,16 @@
 """The checks that ask another model: `similar` and `judge`."""
 
+import contextlib
 import json
 import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from gate.errors import MeasureError
 from gate.grading.parse_reply import ABSENT, read_record, visible_text
 from gate.messages import Reply, Request
 
+T = TypeVar("T")
 Ask = Callable[[Request, int], Awaitable[Reply]]
 """Sends a request. The number is the turn, so that asking again does not reuse the last reply.
 
@@ -76,33 +78,49 @@ def judge_request(
     )
 
 
-async def check_judge(
-    settings: Mapping[str, Any], material: Mapping[str, Any], ask: Ask
-) -> Outcome:
-    request = judge_request(settings, _JUDGE_INSTRUCTIONS, material)
+async def ask_judge(
+    request: Request, ask: Ask, read: Callable[[Any], T], what: str
+) -> tuple[T, str]:
+    """What `read` takes from the judge's JSON object, and the judge's reason."""
     for attempt in range(JUDGE_ATTEMPTS):
         reply = await ask(request, attempt)
-        if judgement := _read_judgement(reply.text):
-            score, reason = judgement
-            problem = f"the judge gave {score:g}: {reason}"
-            return Outcome(None if score >= settings["min"] else problem, score)
+        with contextlib.suppress(ValueError, KeyError, TypeError, OverflowError):
+            found = _last_object(reply.text)
+            return read(found), str(found.get("reason", "no reason given"))[:300]
     raise MeasureError(
-        f"The judge {request.model} gave no readable score in {JUDGE_ATTEMPTS} tries; it last "
+        f"The judge {request.model} gave no readable {what} in {JUDGE_ATTEMPTS} tries; it last "
         f"said {reply.text[:120]!r}. Use a judge that can answer in JSON."
     )
 
 
-def _read_judgement(text: str) -> tuple[float, str] | None:
-    """The score and reason from a JSON object that is fenced or ends the text.
+async def check_judge(
+    settings: Mapping[str, Any], material: Mapping[str, Any], ask: Ask
+) -> Outcome:
+    score, reason = await score_reply(settings, material, ask)
+    return Outcome(
+        None if score >= settings["min"] else f"the judge gave {score:g}: {reason}", score
+    )
+
+
+async def score_reply(
+    settings: Mapping[str, Any], material: Mapping[str, Any], ask: Ask
+) -> tuple[float, str]:
+    return await ask_judge(
+        judge_request(settings, _JUDGE_INSTRUCTIONS, material), ask, _score, "score"
+    )
+
+
+def _score(found: Any) -> float:
+    if not 0 <= (score := float(found["score"])) <= 1:
+        raise ValueError(score)
+    return score
+
+
+def _last_object(text: str) -> Any:
+    """The JSON object that is fenced or ends the text.
 
     An object in the middle is ignored: the judge may be quoting a reply that scores itself.
     """
     text = visible_text(text)
     found = read_record(text).value
-    if found is ABSENT:
-        found = read_record(text[max(text.find("{"), 0) :]).value
-    try:
-        score = float(found["score"])
-    except (ValueError, KeyError, TypeError, OverflowError):
-        return None
-    return (score, str(found.get("reason", "no reason given"))[:300]) if 0 <= score <= 1 else None
+    return read_record(text[max(text.find("{"), 0) :]).value if found is ABSENT else found

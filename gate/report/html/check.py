@@ -2,6 +2,7 @@
 
 from gate.report.html.bars import stacked_bars
 from gate.report.html.page import render
+from gate.report.html.review import review_data
 from gate.report.html.views import STABLY_WRONG, Card, Tag, charts, tag_counts
 from gate.report.sentences import say_all
 from gate.report.view import Look, Mood, Row, SuiteView, suite_view
@@ -46,6 +47,7 @@ def _section(view: SuiteView) -> dict[str, object]:
     cards = list(map(_card, rows))
     return {
         "view": view,
+        "review": review_data(view.suite),
         "rows": rows,
         "cards": cards,
         "tags": tag_counts(cards, _FILTERS),

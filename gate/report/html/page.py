@@ -15,10 +15,11 @@ from gate.report.html import scatter
 from gate.report.html.diff import diff_lines
 from gate.report.html.gallery import Gallery
 from gate.report.sentences import say
+from gate.report.side_by_side import reason
 from gate.text import count, shorten
 
 _PACKAGE = "gate.report.html"
-_STYLE_SHEETS = ("page.css", "cases.css", "charts.css")
+_STYLE_SHEETS = ("page.css", "cases.css", "charts.css", "review.css")
 
 
 def render(template: str, **values: object) -> str:
@@ -40,7 +41,7 @@ def _environment() -> Environment:
     # The policy forbids style attributes, so every width that a bar can need is a class.
     widths = "".join(f".w{width}{{flex-grow:{width}}}" for width in range(1, 101))
     style = "".join(map(_asset, _STYLE_SHEETS)) + widths
-    script = _asset("filter.js")
+    script = _asset("filter.js") + _asset("review.js")
     policy = (
         f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'"
@@ -50,7 +51,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(say=say, percent=phrases.percent, counted=count, shorten=shorten)
     environment.filters.update(weight=_weight, blame_text=blame_text, diff_lines=diff_lines)
-    environment.filters.update(check_spend=check_spend, split_at_code=QUOTED.split)
+    environment.filters.update(check_spend=check_spend, split_at_code=QUOTED.split, reason=reason)
     return environment
 
 

@@ -17,7 +17,7 @@ def weakenings(
     shared |= set(_lower_floors(base.floors, head.floors))
     cases: defaultdict[str, list[str]] = defaultdict(list)
     for old, new in pairs:
-        for change in _case_weakenings(old, new, base.block_on) if old else ():
+        for change in _case_weakenings(old, new, base) if old else ():
             if old and change not in shared:
                 cases[change].append(old.id)
     for change, ids in cases.items():
@@ -35,6 +35,9 @@ def _suite_weakenings(base: Suite, head: Suite) -> Iterator[str]:
         yield "Changes block_on from any_case to net_loss; the base commit's policy applies here."
     elif head.runs < base.runs:
         yield f"Lowers runs from {base.runs} to {head.runs}."
+    if base.side_by_side and head.side_by_side != base.side_by_side:
+        change = "Edits" if head.side_by_side else "Removes"
+        yield f"{change} `side_by_side`; the base commit's judge and rubric apply here."
     before = 1.0 if base.temperature is None else base.temperature
     if head.temperature is not None and head.temperature < before:
         yield f"Lowers the temperature to {head.temperature:g}; production should use the same."
@@ -60,7 +63,7 @@ def _looser_rules(base: AnswerRules, head: AnswerRules) -> Iterator[str]:
         yield "Starts accepting fenced or truncated replies."
 
 
-def _case_weakenings(old: Case, new: Case | None, block_on: BlockOn) -> Iterator[str]:
+def _case_weakenings(old: Case, new: Case | None, base: Suite) -> Iterator[str]:
     if new is None:
         yield "Removes cases"
         return
@@ -74,9 +77,11 @@ def _case_weakenings(old: Case, new: Case | None, block_on: BlockOn) -> Iterator
         yield f"Changes the class from {old.case_class} to {new.case_class}"
     yield from _looser_grading(old.grading, new.grading)
     yield from _looser_tolerance(old.tolerance, new.tolerance)
-    if block_on is BlockOn.NET_LOSS:
-        if old.has_own_tolerance and not new.has_own_tolerance:
-            yield "Removes the case's own tolerance, so it is no longer judged alone"
+    if base.block_on is BlockOn.NET_LOSS and old.has_own_tolerance and not new.has_own_tolerance:
+        yield "Removes the case's own tolerance, so it is no longer judged alone"
+    elif new.side_by_side_only and not (old.side_by_side_only or old.grading.judges_accuracy):
+        yield "Stops judging stability, in favour of `side_by_side`"
+    if base.block_on is BlockOn.NET_LOSS or base.side_by_side:
         yield from (f"Removes the tag {tag}" for tag in old.tags if tag not in new.tags)
     if new.known_failure and not old.known_failure:
         yield "Marks as a known failure"

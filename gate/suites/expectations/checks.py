@@ -80,13 +80,7 @@ class CheckReader:
             case "similar":
                 return [(self._similar(value), f"similar to {_quoted(value.to)}")]
             case "judge":
-                settings = value.model_dump() | {
-                    "provider": value.provider or self._spec.provider,
-                    "params": {k: v for k, v in value.params.items() if v is not None},
-                }
-                if value.api == "chat":  # The default leaves the check's fingerprint unchanged.
-                    del settings["api"]
-                return [(settings, f"judge {_quoted(value.rubric)}")]
+                return [(value.settings(self._spec.provider), f"judge {_quoted(value.rubric)}")]
             case "is_json" | "contains_json" | "json_schema":
                 any_json = kind != "json_schema" and typed(value) is True
                 return [({} if any_json else read_schema(value, self._files), kind)]

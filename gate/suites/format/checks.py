@@ -90,14 +90,29 @@ class SimilarSpec(Spec):
     model: Text | None = None
 
 
-class JudgeSpec(Spec):
-    rubric: Text
+class JudgeModelSpec(Spec):
     model: Text
-    min: Share = Field(0.7, description="The lowest score, from 0 to 1, that passes.")
     provider: Provider | None = Field(None, description="Default: the suite's.")
     api: ApiName = Field("chat", description="The API that the judge is called through.")
     temperature: Temperature | None = Field(0.0, description="With null, no temperature is sent.")
     params: Params = Field({}, description="Further fields of the judge's request.")
+
+    def settings(self, provider: str) -> dict[str, Any]:
+        """With the suite's `provider`, unless it names its own."""
+        params = {name: value for name, value in self.params.items() if value is not None}
+        settings = self.model_dump() | {"provider": self.provider or provider, "params": params}
+        if self.api == "chat":  # The default leaves a check's fingerprint unchanged.
+            del settings["api"]
+        return settings
+
+
+class JudgeSpec(JudgeModelSpec):
+    rubric: Text
+    min: Share = Field(0.7, description="The lowest score, from 0 to 1, that passes.")
+
+
+class SideBySideSpec(JudgeModelSpec):
+    rubric: Text | None = Field(None, description="What a good reply does. Default: the prompt.")
 
 
 class GroupSpec(Spec):

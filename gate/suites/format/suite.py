@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from gate.suites.format.case import CaseSpec, RequireSpec, ToleranceSpec
-from gate.suites.format.checks import CheckSpec
+from gate.suites.format.checks import CheckSpec, SideBySideSpec
 from gate.suites.format.field_types import (
     ApiName,
     Class,
@@ -29,10 +29,13 @@ from gate.suites.types import BlockOn, CaseClass
 class SuiteToleranceSpec(ToleranceSpec):
     suite: Share | None = Field(None, description="Drop in mean accuracy. Default 0.03.")
     slice: Share | None = Field(
-        None, description="Drop in one label, tag, field or check, under net_loss. Default 0.2."
+        None, description="Drop in one label, tag, field or check, among many cases. Default 0.2."
     )
     total: Share | None = Field(
         None, description="Drop in mean accuracy over many changes. With none, that only warns."
+    )
+    side_by_side: Share | None = Field(
+        None, description="Share of cases by which the old reply may win more often. Default 0.03."
     )
 
 
@@ -149,6 +152,9 @@ class SuiteSpec(Spec):
     )
     columns: ColumnsSpec | None = Field(None, description="The case files' column for each key.")
     checks: list[CheckSpec] = Field([], description="What every right sample must satisfy.")
+    side_by_side: SideBySideSpec | None = Field(
+        None, description="A judge that compares the old reply with the new. It needs no labels."
+    )
     case_class: Class = Field(
         CaseClass.QUALITY, alias="class", description="What the cases assert."
     )

@@ -24,7 +24,7 @@ def read_document(text: str, path: str) -> Any:
         # Values are counted first, because the parser cannot be stopped at a limit.
         if any(itertools.islice(_JSON_VALUE.finditer(text), MAX_VALUES, MAX_VALUES + 1)):
             raise InputError(f"has over {MAX_VALUES:,} values. Split it.", file=path)
-        return _read_json(text, path) if ending == "json" else _read_json_lines(text, path)
+        return _read_json(text, path) if ending == "json" else read_json_lines(text, path)
     return _read_toml(text, path) if ending == "toml" else read_yaml(text, path)
 
 
@@ -41,7 +41,7 @@ def _read_toml(text: str, path: str) -> Any:
         raise InputError(TOO_DEEP, file=path) from None
 
 
-def _read_json_lines(text: str, path: str) -> LocatedList:
+def read_json_lines(text: str, path: str) -> LocatedList:
     records = LocatedList()
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():

@@ -23,8 +23,8 @@ from gate.verdict.tally import Tally
 
 
 def baselined(suite: Suite) -> list[Case]:
-    """Replayed samples never enter a baseline."""
-    return [case for case in suite.cases if not case.rule.replayed]
+    """Replayed samples never enter a baseline, and judging side by side needs none."""
+    return [case for case in suite.cases if not (case.rule.replayed or case.side_by_side_only)]
 
 
 def is_stale(case: Case, entry: BaselineEntry | None) -> bool:

@@ -1,6 +1,7 @@
 """The cases that an edit broke or fixed, and what a good reply to each is."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import log
 
@@ -8,8 +9,9 @@ from gate.messages import Sample
 from gate.suites.types import Case
 from gate.verdict.groups.slices import ACCURACY, STABILITY, score, slices_of
 from gate.verdict.plan import SuitePlan
-from gate.verdict.results.check import CaseResult, Cause, Status, SuiteResult
-from gate.verdict.results.facts import GroupFell, Slice, SliceKind
+from gate.verdict.results.check import CaseResult, Cause, Status, SuiteFinding, SuiteResult
+from gate.verdict.results.facts import GroupFell, OldReplyWins, Slice, SliceKind
+from gate.verdict.results.side_by_side import JudgedPair
 from gate.verdict.stats import settings
 from gate.verdict.tally import Tally
 
@@ -25,6 +27,9 @@ class MovedCase:
     """False for a broken case that is outside everything that blocks, such as a fallen slice."""
     part: Slice | None = None
     """The field or check that it lost, where it was already wrong on another."""
+
+    pair: JudgedPair | None = None
+    """Where a judge saw it move. Its samples are then graded against the old reply."""
 
     def is_good(self, sample: Sample) -> bool:
         if self.result.cause is Cause.NEVER:
@@ -94,11 +99,15 @@ def _fell(case: CaseResult) -> bool:
 
 def moved_cases(plan: SuitePlan, result: SuiteResult) -> tuple[list[MovedCase], list[MovedCase]]:
     """The broken cases, the clearest first, and the fixed ones."""
+    causes = {case.cause for case in result.cases if case.status.blocks}
+    causes |= {finding.cause for finding in result.findings if finding.status.blocks}
+    if causes == {Cause.SIDE_BY_SIDE} and result.side_by_side:
+        return _side_by_side(result.side_by_side.pairs, result.findings)
     blocking = {case.id for case in blocking_cases(result)}
     findings = [finding.remark for finding in result.findings if finding.status.blocks]
     fallen = {r.measured if isinstance(r, GroupFell) else ACCURACY for r in findings}
     broken, fixed = [], []
-    for planned, found in zip(plan.cases, result.cases, strict=True):
+    for planned, found in zip(plan.graded.cases, result.cases, strict=True):
         weakened = found.status is Status.WEAKENED
         comparison = planned.original if weakened else planned.current or planned.original
         if not (comparison and comparison.control and found.head) or comparison.head.rule.replayed:
@@ -114,6 +123,22 @@ def moved_cases(plan: SuitePlan, result: SuiteResult) -> tuple[list[MovedCase], 
         elif found.status is Status.IMPROVED:
             fixed.append(replace(moved, better=after, worse=before))
     return clearest_first(broken), fixed
+
+
+def _side_by_side(
+    pairs: Sequence[JudgedPair], findings: Sequence[SuiteFinding]
+) -> tuple[list[MovedCase], list[MovedCase]]:
+    fallen = {f.remark.measured for f in findings if isinstance(f.remark, OldReplyWins)}
+    broken, fixed = list[MovedCase](), list[MovedCase]()
+    for pair in sorted(pairs, key=lambda pair: -abs(pair.lead)):
+        case, status = pair.case, Status.BROKEN if pair.lead > 0 else Status.IMPROVED
+        blocks = bool(fallen & {ACCURACY, *slices_of(case, case.tags)})
+        moved = MovedCase(
+            case, CaseResult(case.id, "", "", status), (1, 1), (0, 1), blocks, pair=pair
+        )
+        if pair.lead:
+            (broken if pair.lead > 0 else fixed).append(moved)
+    return broken, fixed
 
 
 def _lost_part(measured: Slice, moved: MovedCase) -> bool:

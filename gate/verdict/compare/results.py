@@ -6,7 +6,8 @@ from enum import Enum, StrEnum, auto
 from gate.suites.types import Tolerance
 from gate.verdict.results.call_cost import CallCost
 from gate.verdict.results.check import Movement, Overall, SliceResult, Spend
-from gate.verdict.results.facts import Slice
+from gate.verdict.results.facts import Remark, Slice
+from gate.verdict.results.side_by_side import SideBySide
 
 
 class Standing(StrEnum):
@@ -46,9 +47,18 @@ class Judgement:
     samples: int = 0
     """Those behind its figures, which confirming samples are not."""
     stopped_early: bool = False
-    errors: tuple[str, ...] = ()
+    errors: tuple[Remark, ...] = ()
     refused: bool = False
     """The provider rejected every request."""
+
+    side_by_side: SideBySide | None = None
+    remarks: tuple[Remark, ...] = ()
+    parts: tuple["Judgement", ...] = ()
+    """Where a suite has graded cases and a judge too: what each came to."""
+
+    @property
+    def pairs(self) -> SideBySide | None:
+        return (self.parts[-1] if self.parts else self).side_by_side
 
     @property
     def change(self) -> Movement | None:
@@ -78,6 +88,9 @@ class SuiteComparison:
     tolerance: Tolerance
     entries: tuple[Entry, ...]
     """The suite's own settings, and then each candidate."""
+
+    judge: str = ""
+    """The model that compares replies side by side."""
 
     @property
     def no_worse(self) -> list[Entry]:

@@ -13,6 +13,7 @@ from gate.verdict.check import run_comparisons
 from gate.verdict.estimate.simulator import Chances, SimulatedSource
 from gate.verdict.plan import Comparison, SuitePlan
 from gate.verdict.sampling import Stage
+from gate.verdict.side_by_side.trial import most_calls
 from gate.verdict.stats.settings import (
     DESCRIBING_SAMPLES,
     FEWEST_ROUNDS,
@@ -29,6 +30,9 @@ from gate.verdict.stats.settings import (
 )
 from gate.verdict.total import tests_total
 
+_FREE_TEXTS = 20
+"""So many different replies that two are seldom the same."""
+
 _CHARS_A_TOKEN = 4
 _LABEL_TOKENS, _TEXT_TOKENS = 10, 200
 """Guesses at the length of a reply. A model that reasons writes more."""
@@ -36,7 +40,8 @@ _LABEL_TOKENS, _TEXT_TOKENS = 10, 200
 
 @dataclass(frozen=True)
 class Forecast:
-    """The calls include judges and embeddings, but no retry, planted reply or blame."""
+    """The calls include judges and embeddings, but no retry or blame, nor the replies planted
+    for a `judge` check."""
 
     suite: str
     cases: int
@@ -63,11 +68,14 @@ async def forecast(plan: SuitePlan, batch_size: Callable[[Request], int]) -> For
                 samples += count
                 calls += own + len(case.grading.grader_providers) * _judged(case, stage, count)
                 cost += _cost(case, own, count, prices) if prices else 0
-    most = sum(_most_samples(plan, c) * _calls_a_sample(c.head) for c in comparisons)
+        calls += source.judgements
+    most = most_calls(plan)
+    comparisons = plan.graded.comparisons
+    most += sum(_most_samples(plan, c) * _calls_a_sample(c.head) for c in comparisons)
     if pooled := sum(map(plan.is_pooled, comparisons)):
         pairs = max(PAIRS_A_CASE * pooled, SMALLEST_ALLOWANCE)
         most += 2 * pairs * max(_calls_a_sample(c.head) for c in comparisons)
-    if tests_total(plan):
+    if tests_total(plan.graded):
         pairs = max(MEAN_MOST_PAIRS, FEWEST_ROUNDS * len(comparisons)) + len(comparisons)
         most += 2 * pairs * max((_calls_a_sample(c.head) for c in comparisons), default=0)
     return Forecast(
@@ -101,6 +109,8 @@ def _cost(case: Case, calls: int, samples: int, prices: Prices) -> float:
 def _chances(comparison: Comparison, case: Case) -> Chances:
     """The baseline's rates; with none, a case that is right nine times in ten."""
     tally = comparison.baseline.tally if comparison.baseline else None
+    if case.side_by_side_only and not case.grading.reading.gives_answer:
+        return {Sample(str(n), None, text=str(n)): 1 for n in range(_FREE_TEXTS)}
     if not case.grading.judges_accuracy:
         answers = tally.answers if tally else {"usual": 9, "other": 1}
         return {Sample(answer, None): times for answer, times in answers.items()}

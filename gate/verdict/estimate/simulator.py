@@ -2,8 +2,9 @@
 
 import random
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
-from gate.messages import Sample
+from gate.messages import Preference, Sample
 from gate.suites.types import Case
 from gate.verdict.plan import Comparison
 from gate.verdict.sampling import SampleStream, Stage
@@ -17,6 +18,7 @@ class SimulatedSource:
     def __init__(self, chances: Callable[[Comparison, Case], Chances], rng: random.Random) -> None:
         self._chances = chances
         self._rng = rng
+        self.judgements = 0
         self._streams: dict[tuple[str, str, Stage], _Stream] = {}
 
     def stream(self, comparison: Comparison, case: Case, stage: Stage) -> SampleStream:
@@ -24,6 +26,14 @@ class SimulatedSource:
         if key not in self._streams:
             self._streams[key] = _Stream(case, self._chances(comparison, case), self._rng)
         return self._streams[key]
+
+    async def prefer(
+        self, comparison: Comparison, judge: Mapping[str, Any], pair: int, *replies: Sample
+    ) -> Preference:
+        """It never takes a wrong reply over another. Otherwise it goes by the alphabet."""
+        self.judgements += 1
+        first, second = ((sample.right is not False, sample.answer) for sample in replies)
+        return Preference((first > second) - (first < second))
 
     @property
     def samples(self) -> int:

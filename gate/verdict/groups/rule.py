@@ -31,7 +31,7 @@ class Rule:
     tolerance: Tolerance
     slices: Mapping[Slice, Estimate] = field(default_factory=dict)
     """The more of them that moved, the more often one of them dips by luck."""
-    suites: int = 1
+    suites: float = 1
     """How many suites the change is judged by. They share the levels too."""
 
     def allowed(self, measured: Slice) -> float:

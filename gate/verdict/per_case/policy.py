@@ -83,7 +83,7 @@ async def _test_suite_rules(
     plan, findings, figures = given.plan, list[SuiteFinding](), dict[CaseTest, Sides]()
     own = [tests[comparison] for comparison in plan.comparisons]
     shown = len(unreached(plan)) + len(
-        {c.current or c.original for c in plan.cases if c.is_reached}
+        {c.current or c.original for c in plan.graded.cases if c.is_reached}
     )
     tested: list[list[CaseTest]] = []
     for cases in case_sets(plan):

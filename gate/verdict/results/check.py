@@ -13,6 +13,7 @@ from gate.suites.types import BlockOn, CaseClass, Tolerance
 from gate.verdict.results.blame import Blame
 from gate.verdict.results.call_cost import CostChange
 from gate.verdict.results.facts import Change, Edit, Remark, Slice
+from gate.verdict.results.side_by_side import SideBySide
 from gate.verdict.tally import Tally
 
 
@@ -71,6 +72,12 @@ class Cause(StrEnum):
     TOTAL = "total"
     """The suite is further below its anchor than `tolerance.total`."""
     SCORE = "score"
+    SIDE_BY_SIDE = "side_by_side"
+    """The old reply wins more often than the new one."""
+
+    NO_OLD_REPLY = "no_old_reply"
+    """The base commit's version gave nothing to put beside the new reply."""
+
     CANNOT_FAIL = "cannot_fail"
     """No edit could have failed this check, so its passing says nothing."""
     CONTROL = "control"
@@ -81,7 +88,7 @@ class Cause(StrEnum):
     @property
     def can_be_waived(self) -> bool:
         """Running again cannot mend such an error, so a person may accept it."""
-        return self in (Cause.CONTROL, Cause.NOT_COMPARED)
+        return self in (Cause.CONTROL, Cause.NOT_COMPARED, Cause.NO_OLD_REPLY)
 
 
 @dataclass(frozen=True)
@@ -197,6 +204,7 @@ class MeasuredSuite:
     """The part of the edit that causes the loss. None where there was no search."""
     usage: CostChange | None = None
     """Only where the model or the prompt's length changed."""
+    side_by_side: SideBySide | None = None
     omitted: Mapping[Status, int] = field(default_factory=dict)
     """Measured cases that a stored copy of this result left out, by status."""
 
@@ -242,7 +250,7 @@ class SuiteResult(MeasuredSuite, HasTarget):
             return Verdict.ERROR
         if Status.INCONCLUSIVE in self.statuses and not self.accepted:
             return Verdict.INCONCLUSIVE
-        measured = self.omitted or any(case.head for case in self.cases)
+        measured = self.omitted or self.side_by_side or any(case.head for case in self.cases)
         return Verdict.PASS if measured or self.weakenings else Verdict.SKIPPED
 
 

@@ -63,6 +63,9 @@ class Fact(Enum):
     CONTROL_UNCHECKED = auto()
     CONTROL_IS_LOW = auto()
     CONTROL_IS_LOW_TOO = auto()
+    TOO_FEW_PAIRS = auto()
+    OLD_CODE_ALWAYS_LOSES = auto()
+    OLD_CODE_IS_THE_SAME = auto()
 
 
 @dataclass(frozen=True)
@@ -206,6 +209,38 @@ class SmallLosses:
     """Whether `refresh` found them, so that the baseline already has them."""
 
 
+@dataclass(frozen=True)
+class OldReplyWins:
+    measured: Slice
+    better: int
+    worse: int
+    pairs: int
+    tolerance: float
+    confirmed: bool
+
+
+@dataclass(frozen=True)
+class BlindJudge:
+    model: str
+    right: int
+    judgements: int
+
+
+@dataclass(frozen=True)
+class NoOldReply:
+    ids: tuple[str, ...]
+    cases: int
+    why: str
+    of_app: bool
+
+
+@dataclass(frozen=True)
+class FollowsLength:
+    characters: Change
+    longer_won: int
+    decided: int
+
+
 Remark = (
     str  # Text from outside the verdict: an error, or a sentence that a comment saved.
     | Fact
@@ -228,6 +263,10 @@ Remark = (
     | ModelChanged
     | SuddenLosses
     | SmallLosses
+    | OldReplyWins
+    | BlindJudge
+    | NoOldReply
+    | FollowsLength
 )
 
 

@@ -7,7 +7,7 @@ _GRID = [(step + 0.5) / 200 for step in range(200)]
 _LOWEST_RATE = 0.02
 
 
-def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
+def wilson_interval(hits: float, trials: int) -> tuple[float, float]:
     """The 95% Wilson score interval of a rate."""
     z = 1.959963984540054
     centre = (hits + z * z / 2) / (trials + z * z)

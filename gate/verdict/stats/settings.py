@@ -144,6 +144,40 @@ FLIP = 0.5
 SHOWN_MOVE = 0.1
 """A slice that moved less is not worth a reader's time."""
 
+# Judging side by side. docs/side-by-side.md explains the steps.
+
+FIRST_CASES, CASES_A_LOOK = 40, 20
+"""Enough to block a plain loss at once, and then few enough to stop soon after it is known."""
+
+WINS_LUCK_SHARE = 0.8
+"""Of LUCK_P. The early looks have the rest, so that an even trade still blocks under 5%."""
+
+EARLY_MARGIN_Z = 1.5
+"""To block before the cases run out, a loss must be this far beyond the tolerance."""
+
+CLEARED_ODDS, CLEARED_SPREAD, CLEARED_LEAST = 20.0, 0.14, 0.04
+"""A suite is cleared once no change is this much likelier than a loss of twice the tolerance. For
+replies that always differ, that would take thousands of cases, so the loss is at least this share
+of a pair's standard deviation."""
+
+TAG_CASES, FEWEST_TAG_CASES, CASES_FOR_TAGS = 15, 6, 300
+"""Each tag gets a look of its own. With many tags it is smaller, and then only the largest get one.
+"""
+
+TAG_DOUBTS_BY_LUCK = 0.08
+"""The most often that luck alone leaves some tag in doubt."""
+
+MOST_PAIRS_IN_DOUBT, REPEATED_CASES = 600, 20
+"""A small, noisy suite that is in doubt is drawn again, up to so many pairs. A fall is confirmed
+on so many of the cases that lost."""
+
+PLANTS_A_LOOK, MOST_PLANTS, PLANT_MARK, PLANT_PENALTY = 4, 24, 8, 2
+"""A judge scores 1 for choosing the real reply, and loses the penalty for the planted one. It must
+reach the mark before it falls as far below zero. One that guesses does so 1 time in 100."""
+
+LENGTH_RATIO, LONGER_WINS, FEWEST_DECIDED = 1.25, 0.7, 5
+"""A warning is given when length changed by this much, and the longer reply won this often."""
+
 # Remarks that never block. They are outside the budget, and strict enough to be rare.
 NOTICE_P = 0.002
 """For drift, which every case has a chance to show."""

@@ -1,0 +1,37 @@
+"""The pairs that a person reviews in the page, without being shown which reply is the new one."""
+
+import random
+from typing import Any
+
+from gate.report.html.gallery import Gallery
+from gate.verdict.results.check import SuiteResult
+from gate.verdict.results.side_by_side import JudgedPair
+
+MOST_PAIRS = 300
+"""They come in random order, and nobody needs more to know which way they lean."""
+
+
+def review_data(suite: SuiteResult) -> dict[str, Any] | None:
+    if not (suite.side_by_side and suite.side_by_side.pairs):
+        return None
+    rng, gallery = random.Random(suite.key), Gallery()
+    pairs = suite.side_by_side.pairs[:MOST_PAIRS]
+    return {"suite": suite.name, "pairs": [_pair(p, rng.random() < 0.5, gallery) for p in pairs]}
+
+
+def _pair(pair: JudgedPair, old_first: bool, gallery: Gallery) -> dict[str, Any]:
+    """`row` is a line of the picks, which `prompt-gate audit` reads, without its `better`."""
+    case, images = pair.case, [image.path for image in pair.case.images]
+    first, second = (pair.old, pair.new) if old_first else (pair.new, pair.old)
+    rest: dict[str, Any] = {"id": case.id, "vars": case.vars, "history": case.history}
+    for name, sample in (("first", first), ("second", second)):
+        calls = sample.reply.tool_calls
+        rest[f"{name}_tool_calls"] = [{"name": c.name, "arguments": c.arguments} for c in calls]
+    rest |= {"images": images, "tags": case.tags}
+    row = {"input": case.input, "first": first.text, "second": second.text}
+    return {
+        "row": row | {key: value for key, value in rest.items() if value},
+        "images": [image.url for image in case.images if gallery.admit(image)],
+        "old": "first" if old_first else "second",
+        "judge": pair.drop,
+    }

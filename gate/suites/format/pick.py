@@ -1,0 +1,28 @@
+"""What a line of a file of picks may hold."""
+
+from typing import Literal
+
+from pydantic import ConfigDict
+
+from gate.suites.format.case import Images
+from gate.suites.format.checks import Verbatim
+from gate.suites.format.field_types import Params, Spec, Values
+
+
+class CallSpec(Spec):
+    name: Verbatim
+    arguments: Verbatim = ""
+
+
+class PickSpec(Spec):
+    model_config = ConfigDict(extra="ignore")
+
+    input: Verbatim
+    first: Verbatim
+    second: Verbatim
+    better: Literal["first", "second", "neither"]
+    vars: Values = {}
+    history: list[Params] = []
+    images: Images = []
+    first_tool_calls: list[CallSpec] = []
+    second_tool_calls: list[CallSpec] = []

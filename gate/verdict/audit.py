@@ -1,0 +1,107 @@
+"""How far a judge agrees with a person's picks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+from gate.messages import Preference
+from gate.suites.types import Pick
+from gate.verdict.results.call_cost import CallCost
+from gate.verdict.results.check import Spend
+from gate.verdict.stats.evidence import wilson_interval
+
+GOOD_ENOUGH, SURELY_ABOVE = 0.75, 0.6
+"""Two people agree on about 80% of such pairs, and guessing gives 50%. The second figure is for
+the low end of the interval."""
+
+
+class Answered(NamedTuple):
+    """Both leads are those of the pick's own `first`, wherever it was shown."""
+
+    pick: Pick
+    forwards: Preference
+    backwards: Preference
+
+    @property
+    def leads(self) -> tuple[int, int]:
+        return self.forwards.lead, self.backwards.lead
+
+
+@dataclass(frozen=True)
+class JudgeAudit:
+    name: str
+    provider: str
+    model: str
+    check: str | None
+    """The `judge` check that it is. None for a judge that compares two replies."""
+
+    answers: Sequence[Answered]
+    cost: CallCost | None = None
+    error: str | None = None
+    """A judge with an error has no answers."""
+
+    @property
+    def agreement(self) -> float:
+        return fmean(lead == one.pick.lead for one in self.answers for lead in one.leads)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The two orders of a pair count as one observation."""
+        return wilson_interval(self.agreement * len(self.answers), len(self.answers))
+
+    @property
+    def same_in_both_orders(self) -> float:
+        return fmean(len(set(one.leads)) == 1 for one in self.answers)
+
+    @property
+    def chose_longer(self) -> float | None:
+        return _longer([(one.pick, lead) for one in self.answers for lead in one.leads])
+
+    @property
+    def is_good_enough(self) -> bool:
+        return not self.error and self.agreement >= GOOD_ENOUGH and self.interval[0] > SURELY_ABOVE
+
+    @property
+    def price(self) -> float | None:
+        """Of 1,000 pairs, which take two calls each."""
+        each = self.cost.cost_per_1000_calls if self.cost else None
+        return None if each is None else 2 * each
+
+    @property
+    def disagreements(self) -> list[Answered]:
+        """Those in which it chose the other reply in both orders come first."""
+        wrong = [one for one in self.answers if one.pick.lead not in one.leads]
+        return sorted(wrong, key=lambda one: -abs(sum(one.leads) - 2 * one.pick.lead))
+
+
+@dataclass(frozen=True)
+class AuditResult:
+    picks: Sequence[Pick]
+    judges: Sequence[JudgeAudit]
+    spend: Spend
+    notices: tuple[str, ...] = ()
+
+    @property
+    def chose_longer(self) -> float | None:
+        return _longer([(pick, pick.lead) for pick in self.picks])
+
+    @property
+    def good_enough(self) -> list[JudgeAudit]:
+        return [judge for judge in self.judges if judge.is_good_enough]
+
+    @property
+    def can_rank_by_cost(self) -> bool:
+        currencies = {judge.cost and judge.cost.currency for judge in self.good_enough}
+        return len(currencies) == 1 and None not in currencies
+
+    @property
+    def recommended(self) -> JudgeAudit | None:
+        """The cheapest that is good enough. Without prices, the one that agrees most."""
+        priced = self.can_rank_by_cost
+        return min(self.good_enough, key=lambda j: (priced and j.price, -j.agreement), default=None)
+
+
+def _longer(choices: Sequence[tuple[Pick, int]]) -> float | None:
+    gaps = [lead * (len(pick.first.text) - len(pick.second.text)) for pick, lead in choices]
+    return fmean(gap > 0 for gap in gaps if gap) if any(gaps) else None

@@ -1,0 +1,117 @@
+"""One case's pairs of an old and a new reply, and which of each pair is better."""
+
+import contextlib
+import json
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from gate.concurrency import gather_all
+from gate.errors import MeasureError
+from gate.messages import Preference, Sample
+from gate.suites.grading_rules import LONGEST_ANSWER, NonAnswer
+from gate.suites.types import Case
+from gate.verdict.plan import Comparison
+from gate.verdict.results.side_by_side import JudgedPair
+from gate.verdict.sampling import BaseCannotRun, HeadAndControl, SampleSource, Stage
+
+Prefer = Callable[[Sample, Sample], Awaitable[Preference]]
+
+_NON_ANSWERS = frozenset(NonAnswer)
+_FAULTS: Mapping[str, str] = {
+    NonAnswer.REQUEST_REJECTED: "was refused by the provider",
+    NonAnswer.APP_FAILED: "is a failure of the application",
+    NonAnswer.INVALID_OUTPUT: "was discarded by the provider as invalid",
+    NonAnswer.INVALID_JSON: "is not the JSON that the suite reads",
+    NonAnswer.SCHEMA_MISMATCH: "does not meet the suite's schema",
+}
+
+
+async def judge_pair(case: Case, old: Sample, new: Sample, prefer: Prefer) -> JudgedPair:
+    """The judge is asked in both orders, so that a liking for one position cancels out."""
+    if fault(old) or fault(new):
+        side, why = ("new", fault(new)) if fault(new) else ("old", fault(old))
+        lead = 2 * (bool(fault(new)) - bool(fault(old)))
+        return JudgedPair(case, old, new, lead, f"The {side} reply {why}.")
+    if content(case, old) == content(case, new):
+        return JudgedPair(case, old, new)
+    forwards, backwards = await gather_all([prefer(old, new), prefer(new, old)])
+    lead = forwards.lead - backwards.lead
+    reason, first = (forwards.reason, "old") if forwards.lead else (backwards.reason, "new")
+    return JudgedPair(case, old, new, lead, reason, first)
+
+
+def fault(sample: Sample) -> str | None:
+    """Why it is no usable reply at all. It then loses with no judge."""
+    empty = sample.shapes and not (sample.text or sample.reply.tool_calls)
+    only_calls = sample.reply.tool_calls and not sample.text
+    return "is empty" if empty else None if only_calls else _FAULTS.get(sample.answer)
+
+
+def label(case: Case, sample: Sample) -> str | None:
+    """Where the suite reads an answer from replies. One that was cut short does not count."""
+    reading = case.grading.reading
+    whole = reading.labels or len(sample.answer) < LONGEST_ANSWER
+    readable = reading.gives_answer and whole and sample.answer not in _NON_ANSWERS
+    return sample.answer if readable else None
+
+
+def content(case: Case, sample: Sample) -> tuple[object, ...]:
+    """Equal for replies that the user's code could not tell apart."""
+    calls = ((call.name, _canonical(call.arguments)) for call in sample.reply.tool_calls)
+    found = label(case, sample)
+    return found, found or _canonical(sample.text), *calls
+
+
+def _canonical(text: str) -> str:
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.dumps(json.loads(text), sort_keys=True)
+    return text
+
+
+class PairedCase:
+    """Pairs are only ever added. A failed call stops only this case."""
+
+    def __init__(
+        self, given: Comparison, tags: Iterable[str], judge: Mapping[str, Any], source: SampleSource
+    ) -> None:
+        assert given.control
+        self.case, self.tags = given.head.for_side_by_side(), set(tags)
+        self.pairs: list[JudgedPair] = []
+        self.stopped: MeasureError | None = None
+        self._control = given.control.for_side_by_side()
+        comparison = replace(given, head=self.case, control=self._control, baseline=None)
+        self._sides = HeadAndControl(source, comparison)
+        self.prefer = partial(source.prefer, comparison, judge)
+
+    @property
+    def has_no_control(self) -> bool:
+        return isinstance(self.stopped, BaseCannotRun)
+
+    async def draw(self, count: int) -> None:
+        with contextlib.suppress(MeasureError):
+            await self.take(count)
+
+    async def take(self, count: int) -> list[JudgedPair]:
+        """The first pair shares its replies with the other policies. The rest are fresh."""
+        if len(self.pairs) < count:
+            if self.stopped:
+                raise self.stopped
+            try:
+                self.pairs += await self._further(count)
+            except MeasureError as error:
+                self.stopped = error
+                raise
+        return self.pairs[:count]
+
+    async def _further(self, count: int) -> list[JudgedPair]:
+        sides, control = self._sides, self._control
+        new, old = await gather_all([sides.screen.take(1), sides.base(control, Stage.SCREEN, 1)])
+        if count > 1:
+            fresh_new, fresh_old = await sides.pairs(control, count - 1)
+            new, old = [*new, *fresh_new], [*old, *fresh_old]
+        return await gather_all(
+            judge_pair(self.case, old[at], new[at], partial(self.prefer, at))
+            for at in range(len(self.pairs), count)
+        )

@@ -1,0 +1,183 @@
+"""Freezing a finished trial into evidence: its findings, its warnings and its figures."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
+
+from gate.errors import BudgetSpent
+from gate.text import list_ids
+from gate.verdict.examples import shown_text
+from gate.verdict.groups.rule import Fall
+from gate.verdict.plan import Comparison
+from gate.verdict.policy import CaseEvidence, SuiteEvidence
+from gate.verdict.results.check import Cause, Status, SuiteFinding
+from gate.verdict.results.facts import Change, Fact, FollowsLength, NoOldReply, OldReplyWins, Remark
+from gate.verdict.results.side_by_side import JudgedPair, Loss, Move, SideBySide
+from gate.verdict.side_by_side.groups import Drops
+from gate.verdict.side_by_side.pairs import content, fault, label
+from gate.verdict.side_by_side.trial import Trial
+from gate.verdict.stats import settings
+from gate.verdict.stats.paired import detectable_loss, z_of
+
+_MOST_LOSSES, _MOST_MOVES, _MOST_TAGS = 3, 5, 5
+_FEW_WITHOUT_OLD_REPLY = 0.1
+
+
+def summarise(
+    trial: Trial, cases: Mapping[Comparison, CaseEvidence], *, alone: bool
+) -> SuiteEvidence:
+    """`alone` says that no other policy judges the suite."""
+    whole, judge = trial.drops(trial.whole), trial.plan.judge or {}
+    every = [case.pairs[0] for case in trial.tried if case.pairs]
+    pairs = [pair for pair in every if pair.first or pair.lead]
+    no_old_reply, doubts = _no_old_reply(trial, every), [*_unmeasured(trial), *_blind(trial, every)]
+    warnings = [*_follows_length(every), *_about_the_app(whole, every, pairs)]
+    if no_old_reply and no_old_reply.status is Status.UNCHANGED:
+        warnings.append(no_old_reply.remark)
+    elif no_old_reply:
+        doubts.append(no_old_reply)
+    sound = not doubts and _could_fail(trial, whole)
+    if alone and not (sound or doubts or trial.lost):
+        doubts.append(SuiteFinding(Status.INCONCLUSIVE, Cause.CANNOT_FAIL, Fact.TOO_FEW_PAIRS))
+    result = SideBySide(
+        judge=judge["model"],
+        better=whole.better,
+        worse=whole.worse,
+        same=whole.pairs - whole.better - whole.worse,
+        used=len(every),
+        cases=len(trial.whole.cases),
+        rounds=trial.whole.rounds,
+        detectable=_detectable(trial, whole) if sound else None,
+        cleared=sound and whole.is_cleared,
+        losses=_clearest(trial, pairs),
+        moves=_moves(pairs),
+        pairs=tuple(pairs),
+    )
+    if trial.lost:
+        doubts = [doubt for doubt in doubts if doubt.status is Status.ERROR]
+    findings = *_losses(trial), *doubts
+    return SuiteEvidence(cases, findings, tuple(warnings), side_by_side=result if every else None)
+
+
+def _losses(trial: Trial) -> Iterator[SuiteFinding]:
+    """Worst first. A tag adds nothing to a doubt that the whole suite has."""
+    groups = trial.lost or ([trial.whole] if trial.whole in trial.in_doubt else trial.in_doubt)
+    found = {group: trial.drops(group) for group in groups}
+    order = sorted(groups, key=lambda g: (g is not trial.whole, -found[g].estimate.drop))
+    for group in order[: _MOST_TAGS + 1]:
+        drops, status = found[group], Status.REGRESSED if trial.lost else Status.INCONCLUSIVE
+        counts = drops.better, drops.worse, drops.pairs
+        fact = OldReplyWins(group.measured, *counts, group.tolerance, bool(trial.lost))
+        yield SuiteFinding(status, Cause.SIDE_BY_SIDE, fact)
+
+
+def _unmeasured(trial: Trial) -> Iterator[SuiteFinding]:
+    """A failed call may have been the one that showed a loss."""
+    stopped = [(c.stopped, c.case.id) for c in trial.tried if c.stopped and not c.has_no_control]
+    ids: defaultdict[str, list[str]] = defaultdict(list)
+    ran_out = None
+    for error, name in [*stopped, *[(trial.error, "the planted pairs")] * bool(trial.error)]:
+        if isinstance(error, BudgetSpent):
+            ran_out = f"The judging stopped before it had an answer. {error}"
+        else:
+            ids[str(error)].append(name)
+    for text, names in list(ids.items())[:_MOST_LOSSES]:
+        yield SuiteFinding(Status.ERROR, Cause.SIDE_BY_SIDE, f"{list_ids(names, 3)}: {text}")
+    if ran_out:
+        yield SuiteFinding(Status.INCONCLUSIVE, Cause.SIDE_BY_SIDE, ran_out)
+
+
+def _blind(trial: Trial, every: Sequence[JudgedPair]) -> Iterator[SuiteFinding]:
+    if trial.blind:
+        yield SuiteFinding(Status.INCONCLUSIVE, Cause.CANNOT_FAIL, trial.blind)
+    if 2 * sum(pair.new.reply.cached for pair in every) >= len(every) > 0:
+        yield SuiteFinding(Status.INCONCLUSIVE, Cause.CANNOT_FAIL, Fact.ONLY_CACHED)
+
+
+def _no_old_reply(trial: Trial, every: Sequence[JudgedPair]) -> SuiteFinding | None:
+    """With the status UNCHANGED, they are few enough to be only a warning."""
+    tried, of_app = trial.tried, bool(trial.plan.base and trial.plan.base.app)
+    lacking = [case for case in tried if trial.has_no_old_reply(case)]
+    left_out = [case for case in lacking if not case.pairs or trial.drop(case.pairs[0]) is None]
+    status, why = Status.ERROR, ""
+    if of_app and _commonest(every, "old") - _commonest(every, "new") > len(every) / 2:
+        lacking, why = tried, "It gives the same reply to most of them, and the new code does not."
+    elif 2 * len(lacking) <= len(tried):
+        few = len(left_out) <= _FEW_WITHOUT_OLD_REPLY * len(tried)
+        lacking, status = left_out, Status.UNCHANGED if few else Status.INCONCLUSIVE
+    if not lacking:
+        return None
+    first = lacking[0]
+    if not why and first.pairs:
+        why = f"Its reply {fault(first.pairs[0].old) or 'is a refusal'}."
+    ids = tuple(case.case.id for case in lacking)
+    fact = NoOldReply(ids, len(tried), why or str(first.stopped), of_app)
+    return SuiteFinding(status, Cause.NO_OLD_REPLY, fact)
+
+
+def _commonest(pairs: Sequence[JudgedPair], side: str) -> int:
+    times = Counter(content(pair.case, getattr(pair, side)) for pair in pairs)
+    return max(times.values(), default=0)
+
+
+def _about_the_app(
+    whole: Drops, every: Sequence[JudgedPair], differing: Sequence[JudgedPair]
+) -> Iterator[Remark]:
+    """No baseline can show that its control ran soundly, so say when it looks as if it did not."""
+    if every and every[0].case.request.app:
+        if whole.estimate.drop < -settings.FLIP:
+            yield Fact.OLD_CODE_ALWAYS_LOSES
+        elif not differing:
+            yield Fact.OLD_CODE_IS_THE_SAME
+
+
+def _could_fail(trial: Trial, whole: Drops) -> bool:
+    """If every reply were worse. Where the change loses a pair, every reply that it reaches."""
+    rule = trial.rule
+    for group in trial.groups:
+        others = [[0 if whole.worse else 1]] * group.unreached
+        lost = Drops([*[[1]] * len(group.cases), *others], group.tolerance, group.alpha)
+        if rule.judge(group.measured, lost.estimate) is Fall.FELL:
+            return True
+    return False
+
+
+def _detectable(trial: Trial, whole: Drops) -> float:
+    cases = max(len(whole.cases), 1)
+    needed = detectable_loss(cases, whole.spread, trial.rule.level(trial.whole.measured))
+    past_tolerance = whole.tolerance + z_of(0.1) * ((whole.spread + needed) / cases) ** 0.5
+    return round(min(max(needed, past_tolerance), 1.0), 3)
+
+
+def _clearest(trial: Trial, pairs: Sequence[JudgedPair]) -> tuple[Loss, ...]:
+    """Those in a group that lost come first, and then those that lost in both orders."""
+    inside = {case.case.id for group in trial.lost or trial.in_doubt for case in group.cases}
+    lost = sorted(
+        (p for p in pairs if p.lead > 0), key=lambda p: (p.case.id not in inside, -p.lead)
+    )
+    return tuple(map(_shown, lost[:_MOST_LOSSES]))
+
+
+def _shown(pair: JudgedPair) -> Loss:
+    case, old, new = pair.case, shown_text(pair.old), shown_text(pair.new)
+    return Loss(case.id, case.shown_input[:400], old, new, pair.reason, pair.first)
+
+
+def _moves(pairs: Sequence[JudgedPair]) -> tuple[Move, ...]:
+    drops: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    for pair in pairs:
+        labelled = label(pair.case, pair.old) or label(pair.case, pair.new)
+        if labelled and pair.old.answer != pair.new.answer:
+            drops[pair.old.answer, pair.new.answer].append(pair.drop)
+    moves = (Move(*ends, len(d), d.count(-1), d.count(1)) for ends, d in drops.items())
+    return tuple(sorted(moves, key=lambda m: (m.better - m.worse, -m.cases, m))[:_MOST_MOVES])
+
+
+def _follows_length(every: Sequence[JudgedPair]) -> Iterator[Remark]:
+    texts = [p for p in every if not (fault(p.old) or fault(p.new) or label(p.case, p.old))]
+    longer = [p.drop * (len(p.old.text) - len(p.new.text)) for p in texts]
+    won, decided = sum(gap > 0 for gap in longer), sum(map(bool, longer))
+    if decided >= settings.FEWEST_DECIDED and won >= settings.LONGER_WINS * decided:
+        sizes = Change(fmean(len(p.old.text) for p in texts), fmean(len(p.new.text) for p in texts))
+        if max(sizes) >= settings.LENGTH_RATIO * min(sizes):
+            yield FollowsLength(sizes, won, decided)

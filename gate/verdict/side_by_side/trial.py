@@ -1,0 +1,197 @@
+"""Taking one suite's cases a few at a time, until it is known whether the old reply wins more.
+
+If the change does nothing to the replies, the two of a pair are interchangeable. Each pair that is
+not a tie is then a coin toss, whatever the judge likes, so every block rests on one e-value.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from math import ceil
+
+from gate.errors import MeasureError
+from gate.verdict.groups.estimate import Estimate
+from gate.verdict.groups.rule import Fall, Rule
+from gate.verdict.plan import SuitePlan
+from gate.verdict.repeats import confirm_loss
+from gate.verdict.results.facts import BlindJudge
+from gate.verdict.results.side_by_side import JudgedPair
+from gate.verdict.sampling import SampleSource
+from gate.verdict.side_by_side.groups import Drops, Group
+from gate.verdict.side_by_side.pairs import PairedCase, fault
+from gate.verdict.side_by_side.plants import blind_judge
+from gate.verdict.stats import settings
+from gate.verdict.stats.paired import sign_p
+from gate.verdict.waves import in_waves
+
+_CALLS_A_PAIR = 4
+_MOST_STOPPED = 0.1
+"""Past this share of cases with a failed call, no further ones are tried."""
+
+
+def most_calls(plan: SuitePlan) -> int:
+    """If the whole suite is in doubt. A tag that is in doubt can add as much again."""
+    cases, further = len(plan.side_by_side), settings.MOST_PAIRS_IN_DOUBT + settings.MEAN_MOST_PAIRS
+    return cases and _CALLS_A_PAIR * (cases + further) + 2 * settings.MOST_PLANTS
+
+
+class Trial:
+    def __init__(
+        self, plan: SuitePlan, groups: Sequence[Group], source: SampleSource, shards: int
+    ) -> None:
+        self.plan, self.groups = plan, groups
+        self.whole, *self.tags = groups
+        self.lost: list[Group] = []
+        self.in_doubt: list[Group] = []
+        self.blind: BlindJudge | None = None
+        self.error: MeasureError | None = None
+        """What stopped the planted pairs."""
+
+        self.control_fails = False
+        """It gives no reply more often than head does, so those pairs excuse nothing."""
+
+        self._source, self._shards = source, shards
+        self._judge_is_tested = shards > 1
+
+    @property
+    def tried(self) -> list[PairedCase]:
+        return [case for case in self.whole.cases if case.pairs or case.stopped]
+
+    @property
+    def is_over(self) -> bool:
+        tried = self.tried
+        failed = sum(not case.pairs and not case.has_no_control for case in tried)
+        no_old_reply = 2 * sum(map(self.has_no_old_reply, tried)) > len(tried)
+        stuck = self.blind or self.error or no_old_reply or failed > _MOST_STOPPED * len(tried)
+        return bool(self.lost or stuck)
+
+    def has_no_old_reply(self, case: PairedCase) -> bool:
+        if not case.pairs:
+            return case.has_no_control
+        return bool(fault(case.pairs[0].old)) or self.drop(case.pairs[0]) is None
+
+    def drop(self, pair: JudgedPair) -> int | None:
+        return None if self.control_fails and _is_no_reply(pair, "old") else pair.drop
+
+    def drops(self, group: Group) -> Drops:
+        """A shard takes its own cases to stand for the other shards' too."""
+        found = group.drops(self.drop)
+        return Drops([*found.cases] * self._shards, found.tolerance, found.alpha)
+
+    @property
+    def rule(self) -> Rule:
+        tolerance = replace(self.plan.tolerance, suite=self.whole.tolerance)
+        slices = {tag.measured: self.drops(tag).estimate for tag in self.tags}
+        return Rule(tolerance, slices, self.plan.among / settings.WINS_LUCK_SHARE)
+
+    async def run(self) -> None:
+        step = ceil(settings.CASES_A_LOOK / self._shards)
+        first = min(ceil(settings.FIRST_CASES / self._shards), len(self.whole.cases))
+        for size in settings.looks(step, len(self.whole.cases)):
+            if size >= first:
+                await self._take({self.whole: size})
+                if self.is_over or self.drops(self.whole).is_cleared:
+                    break
+        await self._look_at_tags()
+        if self._shards == 1 and not self.is_over:
+            rule = self.rule
+            for group in self.groups:
+                if not (group.has_more or self.is_over):
+                    await self._settle(group, rule)
+
+    async def _look_at_tags(self) -> None:
+        """A small tag could collapse unseen among the first cases, so each gets a look."""
+        each = settings.CASES_FOR_TAGS // max(len(self.tags), 1)
+        each = min(max(each, settings.FEWEST_TAG_CASES), settings.TAG_CASES)
+        short = [tag for tag in self.tags if tag.has_more and tag.size * self._shards < each]
+        short.sort(key=lambda tag: -len(tag.cases))
+        sizes = dict.fromkeys(short[: settings.CASES_FOR_TAGS // each], ceil(each / self._shards))
+        while not self.is_over:
+            low = (tag for tag in self.tags if tag.has_more and self.drops(tag).looks_low)
+            if not (sizes := sizes or {t: 2 * t.size for t in low if not self.drops(t).is_cleared}):
+                return
+            await self._take(sizes)
+            sizes = {}
+
+    async def _take(self, sizes: dict[Group, int]) -> None:
+        await self._draw([case for group in sizes for case in group.cases[: sizes[group]]], 1)
+        taken = set(self.whole.cases[: sizes.get(self.whole, 0)])
+        for group in self.groups:
+            wanted = max(sizes.get(group, 0), sum(case in taken for case in group.cases))
+            group.size = min(max(group.size, wanted), len(group.cases))
+        # With a blind judge, only the pairs that needed none can show a loss.
+        blind = self.blind or self.error
+        found = (g.drops(self._without_judge) if blind else self.drops(g) for g in self.groups)
+        self.lost = [g for g, drops in zip(self.groups, found, strict=True) if drops.is_plain_loss]
+
+    def _without_judge(self, pair: JudgedPair) -> int | None:
+        return 0 if pair.first else self.drop(pair)
+
+    async def _draw(self, cases: Sequence[PairedCase], count: int) -> None:
+        wanted = [case for case in dict.fromkeys(cases) if len(case.pairs) < count]
+        step = partial(PairedCase.draw, count=count)
+        await in_waves(self._source, wanted, step, _CALLS_A_PAIR * count, screening=False)
+        drawn = [case for case in self.whole.cases if case.pairs]
+        only_old = [
+            _is_no_reply(c.pairs[0], "old") - _is_no_reply(c.pairs[0], "new") for c in drawn
+        ]
+        self.control_fails = sign_p(only_old.count(1), only_old.count(-1)) <= settings.FAILING_P
+        asked = any(pair.first for case in drawn for pair in case.pairs)
+        if asked and self.plan.judge and not self._judge_is_tested:
+            self._judge_is_tested = True
+            try:
+                self.blind = await blind_judge(self.plan.judge["model"], drawn)
+            except MeasureError as error:
+                self.error = error
+
+    async def _settle(self, group: Group, rule: Rule) -> None:
+        """For a group whose cases have all been taken. Where noise leaves a doubt, draw again."""
+        fall = self._judge(group, rule)
+        noisy = group.cases[0].case.request.temperature != 0
+        most = settings.MOST_PAIRS_IN_DOUBT // len(group.cases)
+        while (
+            fall is Fall.IN_DOUBT and noisy and 2 * group.rounds <= min(most, settings.MOST_REPEATS)
+        ):
+            group.rounds *= 2
+            await self._draw(group.cases, group.rounds)
+            fall, noisy = self._judge(group, rule), self.drops(group).is_noisy
+        if fall is Fall.FELL and await self._is_confirmed(group):
+            self.lost.append(group)
+        elif fall is not Fall.FINE:
+            self.in_doubt.append(group)
+
+    def _judge(self, group: Group, rule: Rule) -> Fall:
+        estimate = self.drops(group).estimate
+        fall = rule.judge(group.measured, estimate)
+        if fall is Fall.IN_DOUBT and group is not self.whole:
+            # Nearly every pair of free texts differs, so some tag looks low in most checks.
+            rivals = sum(_moved(other) >= sum(estimate.drops) for other in rule.slices.values())
+            return fall if estimate.p * rivals <= settings.TAG_DOUBTS_BY_LUCK else Fall.FINE
+        return fall
+
+    async def _is_confirmed(self, group: Group) -> bool:
+        """Fresh pairs of the cases that lost must supply the evidence that is still lacking."""
+
+        async def fresh(case: PairedCase, count: int) -> list[int]:
+            pairs = await case.take(group.rounds + count)
+            return [self.drop(pair) or 0 for pair in pairs[group.rounds :]]
+
+        if self.blind or self.error:
+            return False
+        if (allowed := group.alpha * self.drops(group).evidence) >= 1:
+            return True
+        lost = [c for c in group.cases if sum(p.drop for p in c.pairs[: group.rounds]) > 0]
+        try:
+            repeated = [partial(fresh, case) for case in lost[: settings.REPEATED_CASES]]
+            return await confirm_loss(repeated, min(allowed, 0.5))
+        except MeasureError:  # The case that stopped holds the error.
+            return False
+
+
+def _is_no_reply(pair: JudgedPair, side: str) -> bool:
+    sample = pair.old if side == "old" else pair.new
+    return bool(fault(sample)) or "refused" in sample.shapes
+
+
+def _moved(estimate: Estimate) -> int:
+    return sum(map(bool, estimate.drops))
