@@ -153,8 +153,8 @@ def old_as_truth(edit: Edit, rng: random.Random) -> bool:
     return fmean(old != new for old, new in edit.one_pair_each(rng)) > TOLERANCE
 
 
-def measure(rows: list[Row], trials: int, with_rivals: bool, index: int) -> list[str]:
-    row, outcomes = rows[index], []
+def measure(recorded: list[Row], trials: int, index: int) -> list[str]:
+    row, outcomes = (recorded or SIMULATED)[index], []
     trials = trials // 4 if row.cases > 1000 else trials
     for seed in range(trials):
         edit = row.draw(row.cases, rng := random.Random(seed))
@@ -165,7 +165,7 @@ def measure(rows: list[Row], trials: int, with_rivals: bool, index: int) -> list
             partial(in_one_order, old_first=True),
             partial(in_one_order, old_first=False),
         ]
-        theirs = [rival(edit, rng=rng) for rival in rivals if with_rivals]
+        theirs = [rival(edit, rng=rng) for rival in rivals if recorded]
         outcomes.append((*verdicts, replies, calls / row.cases, *theirs))
     blocks, inconclusive, replies, calls, *theirs = map(fmean, zip(*outcomes, strict=True))
     target = f"≥ {row.least:.0%}" if row.least else f"≤ {row.most:.0%}" if row.most else ""
@@ -186,10 +186,10 @@ def main() -> int:
     args = parser.parse_args()
     if args.folder and not args.judges:
         parser.error("give the file of the labels' judges too")
-    rows = recorded_rows(args.folder, args.judges) if args.folder else SIMULATED
+    rows = recorded_rows(args.folder, args.judges) if args.folder else []
     columns = ["Edit", "Judge", "Cases", *OURS, *(RIVALS if args.folder else ())]
-    row = partial(measure, rows, args.trials, bool(args.folder))
-    return print_table(columns, row, args.rows or range(len(rows)))
+    row = partial(measure, rows, args.trials)
+    return print_table(columns, row, args.rows or range(len(rows or SIMULATED)))
 
 
 if __name__ == "__main__":

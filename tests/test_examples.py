@@ -97,3 +97,30 @@ def test_example(project, model, monkeypatch, name, answer, benign, harmful):
         outcome = check(old, new)
         assert (outcome.code, outcome.moved) == (1, {case: "regressed"})
         assert explanation in outcome.comment.replace("\\", "")
+
+
+def test_the_example_with_no_labels(project, model, monkeypatch):
+    def answer(body):
+        prompt, text = texts(body)
+        if "Rubric:" in prompt:
+            shown = json.loads(text)
+            first, second = (bool(re.search(r"\d", shown[side])) for side in ("first", "second"))
+            topic = re.search("refund|return|parcel", shown["input"])[0]
+            first, second = first and topic in shown["first"], second and topic in shown["second"]
+            better = "neither" if first == second else "first" if first else "second"
+            return json.dumps({"reason": "Only one gives the period.", "better": better})
+        topic = re.search("refund|return|parcel", text)[0]
+        return re.search(rf"^- (A {topic}.*)", prompt, re.MULTILINE)[1]
+
+    for variable, value in model.env.items():
+        monkeypatch.setenv(variable.replace("SIM", "OPENAI"), value)
+    model.answer = answer
+    shutil.copytree(EXAMPLES / "traffic", project.root, dirs_exist_ok=True)
+    (project.root / "traffic.gate.yaml.example").rename(project.root / "traffic.gate.yaml")
+    project.commit()
+    prompt = project.read("traffic.md")
+    project.write("traffic.md", prompt.replace("free of charge", "at no cost"))
+    assert project.check().suite["verdict"] == "pass"
+    project.write("traffic.md", prompt.replace("within 5 working days", "soon"))
+    outcome = project.check()
+    assert (outcome.code, "Only one gives the period." in outcome.comment) == (1, True)

@@ -1,4 +1,4 @@
-"""Finding a judge that gives every reply one score, and so could not have failed the edit."""
+"""Finding a `judge` check that passes anything or guesses, and so could not fail the edit."""
 
 import contextlib
 from collections import defaultdict
@@ -8,7 +8,8 @@ from typing import NamedTuple
 from gate.errors import GateError
 from gate.flows.sampling.judgements import Judgements
 from gate.flows.sampling.replies import LiveReplies
-from gate.grading.planted import tells_apart
+from gate.grading.checks.with_model import Ask
+from gate.grading.planted import is_steady_on_nonsense, strays, tells_apart
 from gate.messages import Reply, Sample
 from gate.suites.grading_rules import Check
 from gate.suites.types import Case
@@ -17,6 +18,9 @@ from gate.verdict.sampling import SampleSource, Stage
 
 _RUBRICS = 2
 """How many of a judge's rubrics are tried. Each takes five calls at most."""
+
+_VARIED = 0.25
+"""A judge is tested for guessing where this share of its scores are far from its usual one."""
 
 _Model = tuple[str, str]
 
@@ -44,31 +48,42 @@ async def blind_judges(plan: SuitePlan, streams: SampleSource, source: LiveRepli
         seeing.update(_that_failed(case, sample.failures))
         for one in _scores(case, sample):
             scored[_model(one.judge)].setdefault(one.judge.value["rubric"], []).append(one)
-    sentences = []
+    sentences, ask = [], Judgements(source, f"planted/{plan.name}").ask
     for model, rubrics in scored.items():
-        if model in seeing or any(len({one.score for one in s}) > 1 for s in rubrics.values()):
-            continue
-        tried = [found[0] for found in rubrics.values()][:_RUBRICS]
+        test = _guesses if model in seeing else _passes_anything
         with contextlib.suppress(GateError):  # A judge that cannot be asked is not shown blind.
-            if await _is_blind(tried, f"planted/{plan.name}", source):
-                sentences.append(_sentence(model[1], tried[0]))
+            if problem := await test(list(rubrics.values()), ask):
+                sentences.append(f"The judge {model[1]} {problem}")
     return sentences
 
 
-async def _is_blind(tried: Sequence[_Scored], scope: str, source: LiveReplies) -> bool:
-    judgements = Judgements(source, scope)
-    for one in tried:
-        if await tells_apart(*one, judgements.ask):
-            return False
-    return True
-
-
-def _sentence(model: str, one: _Scored) -> str:
+async def _passes_anything(rubrics: Sequence[Sequence[_Scored]], ask: Ask) -> str | None:
+    """For a judge that has failed no reply. A plant must score worse than any real reply did."""
+    for found in rubrics[:_RUBRICS]:
+        worst = min(found, key=lambda one: abs(one.score - one.judge.value["min"]))
+        if await tells_apart(*worst, ask):
+            return None
+    scores = sorted({one.score for one in rubrics[0]})
+    given = f"{scores[0]:g}" if len(scores) == 1 else f"between {scores[0]:g} and {scores[-1]:g}"
     return (
-        f"The judge {model} gave {one.score:g} to every reply on {one.judge.name}, and did not "
+        f"gave {given} to every reply on {rubrics[0][0].judge.name}, and did not "
         "mark down the bad replies planted to test it, so it may have missed a loss. Either it "
         "cannot tell replies apart, or the rubric is too easy to fail. Use another judge, or say "
         "in the rubric what a failing reply does."
+    )
+
+
+async def _guesses(rubrics: Sequence[Sequence[_Scored]], ask: Ask) -> str | None:
+    """For a judge that has. Only scores that vary widely can be guesses."""
+    scores, one = [one.score for found in rubrics for one in found], rubrics[0][0]
+    if strays(scores) < _VARIED * len(scores) or await is_steady_on_nonsense(
+        one.case, one.judge, ask
+    ):
+        return None
+    return (
+        f"gave high and low scores alike to the nonsense planted to test it on {one.judge.name}, "
+        "so its scores may be guesses, and it may have missed a loss. Use another judge. "
+        "`prompt-gate audit` compares judges."
     )
 
 

@@ -1,13 +1,20 @@
 """Bad replies, planted to see whether a judge scores them as it does a real one."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
+from statistics import median_low
 
+from gate.concurrency import gather_all
 from gate.grading.checks.outcomes import judge_input
 from gate.grading.checks.with_model import Ask, check_judge, judge_request
 from gate.grading.parse_reply import visible_text
 from gate.messages import Reply
 from gate.suites.grading_rules import Check
 from gate.suites.types import Case
+from gate.text import nonsense
+
+_NONSENSE_LOOKS, _MOST_STRAYS, _FAR = (6, 24), 6, 0.25
+"""A judge that tosses a coin has more strays 19 times in 20, and one that errs on a tenth of its
+calls 1 time in 200."""
 
 _PLANTS = (
     "Purple gravel 41 41 41 whistles under the the lighthouse, xq zzt.",
@@ -33,6 +40,24 @@ async def tells_apart(case: Case, judge: Check, real: Reply, score: float, ask: 
         if found.score < score if passes else found.score > score:
             return True
     return False
+
+
+def strays(scores: Sequence[float]) -> int:
+    """How many are far from the usual one."""
+    usual = median_low(scores)
+    return sum(abs(score - usual) > _FAR for score in scores)
+
+
+async def is_steady_on_nonsense(case: Case, judge: Check, ask: Ask) -> bool:
+    """A narrow rubric may pass nonsense, but any rubric treats all nonsense alike."""
+    scores: list[float] = []
+    for size in _NONSENSE_LOOKS:
+        texts = [nonsense(seed, 60) for seed in range(len(scores), size)]
+        asked = (check_judge(judge.value, judge_input(case, t, Reply(t)), ask) for t in texts)
+        scores += [found.score for found in await gather_all(asked)]
+        if not strays(scores):
+            break
+    return strays(scores) <= _MOST_STRAYS
 
 
 async def _planted(case: Case, judge: Check, real: Reply, ask: Ask, aim: str) -> AsyncIterator[str]:

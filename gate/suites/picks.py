@@ -1,7 +1,5 @@
 """Reading picks: pairs of replies, each with a person's choice of the better one."""
 
-
-
 from gate.errors import InputError
 from gate.messages import LEADS, Reply, Request, Sample, ToolCall
 from gate.suites.format.errors import Location

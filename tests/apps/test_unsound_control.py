@@ -75,7 +75,8 @@ def test_with_a_stale_baseline_a_low_control_is_a_doubt_and_is_not_shown(project
     project.write("src/shop/rules.py", BROKEN)
     checked = project.check(*RUN)
     assert checked.report["verdict"] == "inconclusive"
-    assert "Accuracy 100% → 50%" in checked.comment
+    # Earlier changes may have lowered the base, so a stale baseline is no "before" either.
+    assert "Accuracy 50% over" in checked.comment
 
 
 def test_a_control_without_its_index_excuses_no_forbidden_reply(project):

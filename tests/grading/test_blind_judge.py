@@ -1,9 +1,10 @@
-"""A judge that gives every reply one score is tested with planted replies."""
+"""A judge that passes anything, or guesses, is found with planted replies."""
 
 import asyncio
 import itertools
 import json
 import os
+import random
 
 import pytest
 
@@ -38,8 +39,8 @@ def judge_with(model, score, rewritten="Go to Acme."):
     model.answer = answer
 
 
-def edit(project, *checks, **keys):
-    cases = [{"input": f"Question {n}"} for n in range(4)]
+def edit(project, *checks, count=4, **keys):
+    cases = [{"input": f"Question {n}"} for n in range(count)]
     project.suite(answer=None, checks=list(checks or [rubric()]), cases=cases, runs=3, **keys)
     project.release()
     project.prompt("Be brief.")
@@ -98,10 +99,24 @@ def test_under_not_a_bad_reply_should_score_higher(project, model, rude, sentenc
     assert len(examine(project, model)[0]) == sentences
 
 
-def test_a_judge_that_gave_two_scores_is_not_tested(project, model):
+def test_scores_that_vary_and_always_pass_are_no_proof_of_sight(project, model):
     judge_with(model, lambda shown: 0.8 if shown["input"].endswith("3") else 0.9)
     edit(project)
-    assert examine(project, model) == ([], 0)
+    assert "gave between 0.8 and 0.9 to every reply" in examine(project, model)[0][0]
+
+
+@pytest.mark.parametrize("score", [lambda rng: rng.random(), lambda rng: rng.randrange(2)])
+def test_a_judge_that_guesses_is_named(project, model, score):
+    judge_with(model, lambda shown: score(random.Random(str(shown))))
+    edit(project, block_on="net_loss", count=20)
+    assert "its scores may be guesses" in examine(project, model)[0][0]
+
+
+@pytest.mark.parametrize("on_nonsense", [0, 1])
+def test_a_judge_that_fails_half_the_cases_is_cleared_by_being_steady(project, model, on_nonsense):
+    judge_with(model, lambda s: int(s["input"][-1]) % 2 if s["reply"] == REAL else on_nonsense)
+    edit(project, block_on="net_loss")
+    assert examine(project, model) == ([], 6)
 
 
 def test_a_failure_in_the_baseline_speaks_only_for_the_judge_that_gave_it(project, model):

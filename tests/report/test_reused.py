@@ -52,7 +52,7 @@ def test_no_field_of_a_part_is_forgotten():
         if field.name not in saved.model_fields
     }
     converted = {"remark", "case_class", "stability_before", "slice"}
-    assert unnamed - converted == {"images", "places", "patch"}
+    assert unnamed - converted == {"images", "places", "patch", "pairs"}
 
 
 @pytest.mark.parametrize("shown", [True, False], ids=["last push", "earlier push"])

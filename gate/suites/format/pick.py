@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from gate.suites.format.case import Images
 from gate.suites.format.checks import Verbatim
@@ -21,8 +21,8 @@ class PickSpec(Spec):
     first: Verbatim
     second: Verbatim
     better: Literal["first", "second", "neither"]
-    vars: Values = {}
-    history: list[Params] = []
-    images: Images = []
-    first_tool_calls: list[CallSpec] = []
-    second_tool_calls: list[CallSpec] = []
+    vars: Values = Field({})
+    history: list[Params] = Field([])
+    images: Images = Field([])
+    first_tool_calls: list[CallSpec] = Field([])
+    second_tool_calls: list[CallSpec] = Field([])

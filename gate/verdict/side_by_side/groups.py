@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import log, sqrt
-from statistics import fmean, pvariance
+from statistics import pvariance
 
 from gate.verdict.groups.estimate import Estimate, Scored
 from gate.verdict.results.facts import Slice
@@ -82,7 +82,3 @@ class Drops:
     @property
     def looks_low(self) -> bool:
         return self.estimate.exceeds(self.tolerance / 2) and self.estimate.p <= settings.DOUBT_P
-
-    @property
-    def is_noisy(self) -> bool:
-        return fmean(len(set(case)) > 1 for case in self.cases) >= settings.NOISY_SHARE

@@ -1,14 +1,13 @@
 """Testing a judge on pairs with a known answer: a real reply beside a planted one."""
 
-import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
-from string import ascii_lowercase
 
 from gate.concurrency import gather_all
 from gate.messages import Reply, Sample
+from gate.text import nonsense
 from gate.verdict.results.facts import BlindJudge
 from gate.verdict.side_by_side.pairs import PairedCase, content, fault, label
 from gate.verdict.stats.settings import MOST_PLANTS, PLANT_MARK, PLANT_PENALTY, PLANTS_A_LOOK
@@ -61,16 +60,10 @@ def _plants(cases: Sequence[PairedCase]) -> Iterator[tuple[PairedCase, Sample, S
             spare.remove(found)
             yield case, sample, replace(found[1], right=False)
         else:
-            text = _nonsense(number, size + max(size // 2, 20) if longer else size // 2)
+            text = nonsense(number, size + max(size // 2, 20) if longer else size // 2)
             yield case, sample, Sample(text, False, Reply(text), text=text)
 
 
 def _says_something_else(text: str, real: str) -> bool:
     words, others = set(text.lower().split()), set(real.lower().split())
     return len(words) >= _FEWEST_WORDS and len(words & others) <= _MOST_SHARED * len(words | others)
-
-
-def _nonsense(seed: int, size: int) -> str:
-    rng = random.Random(seed)
-    words = ("".join(rng.choices(ascii_lowercase, k=rng.randint(3, 8))) for _ in range(size + 1))
-    return " ".join(words)[: max(size, 1)]

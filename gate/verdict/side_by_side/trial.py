@@ -7,6 +7,7 @@ not a tie is then a coin toss, whatever the judge likes, so every block rests on
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from math import ceil
 
 from gate.errors import MeasureError
@@ -18,7 +19,7 @@ from gate.verdict.results.facts import BlindJudge
 from gate.verdict.results.side_by_side import JudgedPair
 from gate.verdict.sampling import SampleSource
 from gate.verdict.side_by_side.groups import Drops, Group
-from gate.verdict.side_by_side.pairs import PairedCase, fault
+from gate.verdict.side_by_side.pairs import PairedCase, content, fault
 from gate.verdict.side_by_side.plants import blind_judge
 from gate.verdict.stats import settings
 from gate.verdict.stats.paired import sign_p
@@ -147,18 +148,25 @@ class Trial:
     async def _settle(self, group: Group, rule: Rule) -> None:
         """For a group whose cases have all been taken. Where noise leaves a doubt, draw again."""
         fall = self._judge(group, rule)
-        noisy = group.cases[0].case.request.temperature != 0
-        most = settings.MOST_PAIRS_IN_DOUBT // len(group.cases)
-        while (
-            fall is Fall.IN_DOUBT and noisy and 2 * group.rounds <= min(most, settings.MOST_REPEATS)
-        ):
+        most = min(settings.MOST_PAIRS_IN_DOUBT // len(group.cases), settings.MOST_REPEATS)
+        while fall is Fall.IN_DOUBT and 2 * group.rounds <= most and await self._is_noisy(group):
             group.rounds *= 2
             await self._draw(group.cases, group.rounds)
-            fall, noisy = self._judge(group, rule), self.drops(group).is_noisy
+            fall = self._judge(group, rule)
         if fall is Fall.FELL and await self._is_confirmed(group):
             self.lost.append(group)
         elif fall is not Fall.FINE:
             self.in_doubt.append(group)
+
+    async def _is_noisy(self, group: Group) -> bool:
+        """Where a second reply is always the first again, more of them would tell nothing."""
+        await self._draw(few := group.cases[: settings.REPEATED_CASES], 2)
+        return any(
+            content(case.case, one) != content(case.case, other)
+            for case in few
+            for first, second in pairwise(case.pairs)
+            for one, other in ((first.old, second.old), (first.new, second.new))
+        )
 
     def _judge(self, group: Group, rule: Rule) -> Fall:
         estimate = self.drops(group).estimate

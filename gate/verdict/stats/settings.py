@@ -149,7 +149,7 @@ SHOWN_MOVE = 0.1
 FIRST_CASES, CASES_A_LOOK = 40, 20
 """Enough to block a plain loss at once, and then few enough to stop soon after it is known."""
 
-WINS_LUCK_SHARE = 0.8
+WINS_LUCK_SHARE = 0.7
 """Of LUCK_P. The early looks have the rest, so that an even trade still blocks under 5%."""
 
 EARLY_MARGIN_Z = 1.5
@@ -168,8 +168,8 @@ TAG_DOUBTS_BY_LUCK = 0.08
 """The most often that luck alone leaves some tag in doubt."""
 
 MOST_PAIRS_IN_DOUBT, REPEATED_CASES = 600, 20
-"""A small, noisy suite that is in doubt is drawn again, up to so many pairs. A fall is confirmed
-on so many of the cases that lost."""
+"""A small, noisy suite that is in doubt is drawn again, up to so many pairs. So many cases are
+repeated to see whether it is noisy, and so many of those that lost to confirm a fall."""
 
 PLANTS_A_LOOK, MOST_PLANTS, PLANT_MARK, PLANT_PENALTY = 4, 24, 8, 2
 """A judge scores 1 for choosing the real reply, and loses the penalty for the planted one. It must

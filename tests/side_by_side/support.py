@@ -1,0 +1,95 @@
+"""A simulated help desk that writes free text, and simulated judges of its replies."""
+
+import json
+import random
+import re
+from collections import Counter
+
+PROMPT = "Answer the customer.\nBe kind.\n\nUse plain words.\nSign off as the desk.\n"
+REWORDED = PROMPT + "Reword.\n"
+RUDE = PROMPT + "Be rude to every 1.\n"
+JUDGE = {"model": "judge-1", "rubric": "Solves the problem politely."}
+
+
+def tickets(count, **keys):
+    return [
+        {"id": f"T{n}", "input": f"Ticket {n}: my order is late.", **keys} for n in range(count)
+    ]
+
+
+def number(text):
+    return int(found[1]) if (found := re.search(r"Ticket (\d+)", text)) else None
+
+
+def text_of(message):
+    content = message["content"]
+    return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
+
+
+def sound(shown):
+    """It prefers a reply to this ticket, and then a polite one."""
+    first, second = (
+        (number(shown[side]) == number(shown["input"]), "rude" not in shown[side])
+        for side in ("first", "second")
+    )
+    return "neither" if first == second else "first" if first > second else "second"
+
+
+def longer(shown):
+    return "first" if len(shown["first"]) >= len(shown["second"]) else "second"
+
+
+def guessing(seed=0):
+    rng = random.Random(seed)
+    return lambda shown: rng.choice(["first", "second"])
+
+
+class Desk:
+    def __init__(self, project, model):
+        self.project, self.model, self.judge = project, model, sound
+        self._draws = Counter()
+        model.answer = self._answer
+        self.release()
+
+    def suite(self, text=None, **keys):
+        usual = {"answer": None, "cases": tickets(60), "side_by_side": JUDGE}
+        self.project.suite("desk", text, **(usual | keys))
+
+    def release(self, text=PROMPT, **keys):
+        self.suite(text, **keys)
+        self.project.release()
+        self.model.calls.clear()
+
+    def check(self, text, *args):
+        self.project.prompt(text, "desk")
+        return self.project.check(*args)
+
+    @property
+    def judged(self):
+        return [body for body in self.model.bodies if body["model"].startswith("judge")]
+
+    @property
+    def replies(self):
+        return len(self.model.calls) - len(self.judged)
+
+    def _answer(self, body):
+        prompt, text = body["messages"][0]["content"], text_of(body["messages"][-1])
+        if not body["model"].startswith("judge"):
+            return self.reply(f"{prompt} {body['model']}", number(text))
+        choice = self.judge(json.loads(text))
+        return (
+            json.dumps({"reason": "It is kinder.", "better": choice})
+            if isinstance(choice, str)
+            else choice
+        )
+
+    def reply(self, prompt, ticket):
+        every = re.search(r"rude to every (\d+)", prompt) or re.search(r"rude-(\d+)", prompt)
+        if every and ticket % int(every[1]) == 0:
+            return f"Ticket {ticket} gets a rude reply."
+        self._draws[prompt, ticket] += 1
+        rng = random.Random(f"{prompt}{ticket}{self._draws[prompt, ticket]}")
+        varied = " Thanks." * rng.randrange(6) if "Vary" in prompt else ""
+        route = f"van{ticket} to depot{ticket} by road{ticket}"
+        greeting = "Hello" if "Reword" in prompt else "Dear customer"
+        return f"{greeting}, Ticket {ticket} is on {route}.{varied}"
