@@ -1,5 +1,7 @@
 """Reading picks: pairs of replies, each with a person's choice of the better one."""
 
+from dataclasses import replace
+
 from gate.errors import InputError
 from gate.messages import LEADS, Reply, Request, Sample, ToolCall
 from gate.suites.format.errors import Location
@@ -24,7 +26,8 @@ def read_picks(data: bytes, path: str, files: Files) -> list[Pick]:
 def _pick(location: Location, files: Files) -> Pick:
     if not isinstance(location.document, dict):
         raise location.error("should be an object with `input`, `first`, `second` and `better`.")
-    spec = location.parse(PickSpec)
+    known = {key: value for key, value in location.document.items() if key in PickSpec.model_fields}
+    spec = replace(location, document=known).parse(PickSpec)
     images = read_images(spec.images, location, files)
     history = tuple(spec.history)
     case = Case("", spec.input, _UNSENT, Grading(), vars=spec.vars, history=history, images=images)

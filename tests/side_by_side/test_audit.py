@@ -11,7 +11,7 @@ def picks(count=40):
     for n in range(count):
         good, bad = f"Ticket {n} is on its way.", f"Ticket {n}, rude" + "!" * 40 * (n % 4 == 0)
         first, second, better = (good, bad, "first") if n % 2 else (bad, good, "second")
-        yield {"input": f"Ticket {n}", "first": first, "second": second, "better": better}
+        yield {"input": f"Ticket {n}", "first": first, "second": second, "better": better, "by": 1}
 
 
 @pytest.fixture

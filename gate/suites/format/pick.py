@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from gate.suites.format.case import Images
 from gate.suites.format.checks import Verbatim
@@ -15,8 +15,6 @@ class CallSpec(Spec):
 
 
 class PickSpec(Spec):
-    model_config = ConfigDict(extra="ignore")
-
     input: Verbatim
     first: Verbatim
     second: Verbatim
