@@ -86,7 +86,8 @@ def test_the_saved_picks_hold_the_case_and_can_be_audited(desk, visit, tmp_path)
     asked = list(desk.judged)
     desk.model.calls.clear()
     assert "100.0%" in desk.project.gate("audit", "--picks", file).out
-    assert all(body["messages"] in [one["messages"] for one in asked] for body in desk.judged)
+    for body in desk.judged:
+        assert body["messages"] in [one["messages"] for one in asked]
 
 
 def test_on_a_phone_with_hostile_replies(desk, visit):

@@ -38,6 +38,7 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
+    environment.policies["json.dumps_kwargs"] = {}  # Saved picks keep the order of their keys.
     # The policy forbids style attributes, so every width that a bar can need is a class.
     widths = "".join(f".w{width}{{flex-grow:{width}}}" for width in range(1, 101))
     style = "".join(map(_asset, _STYLE_SHEETS)) + widths

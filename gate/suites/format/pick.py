@@ -6,7 +6,7 @@ from pydantic import Field
 
 from gate.suites.format.case import Images
 from gate.suites.format.checks import Verbatim
-from gate.suites.format.field_types import Params, Spec, Values
+from gate.suites.format.field_types import Spec, Values
 
 
 class CallSpec(Spec):
@@ -20,7 +20,7 @@ class PickSpec(Spec):
     second: Verbatim
     better: Literal["first", "second", "neither"]
     vars: Values = Field({})
-    history: list[Params] = Field([])
+    history: list[Values] = Field([])
     images: Images = Field([])
     first_tool_calls: list[CallSpec] = Field([])
     second_tool_calls: list[CallSpec] = Field([])
