@@ -47,7 +47,7 @@ def test_the_readmes_table_is_taken_from_the_full_table(first, name):
 
 
 def test_the_readmes_costs_are_the_defaults_and_the_measured_ones():
-    few, many = (list(row.values())[3:] for row in error_rates("README.md", "Your cases"))
+    few, many, _ = (list(row.values())[3:] for row in error_rates("README.md", "Your cases"))
     unchanged = float(error_rates("docs/method.md")[0]["Prompt Gate: samples per case"])
     assert few == [str(Suite.runs), f"About {unchanged:.0f}"]
     assert many[0] == str(NET_LOSS_RUNS)

@@ -14,7 +14,7 @@ def figures(found: SideBySide) -> Iterator[str]:
     used = count(found.cases, "case")
     used = f"{found.used:,} of {used}" if found.used < found.cases else f"all {used}"
     used += f", {found.rounds} times each" if found.rounds > 1 else ""
-    seen = f"; it could have seen a loss of {points(found.detectable or 0)} points or more"
+    seen = f"; the smallest loss it could reliably see is {points(found.detectable or 0)} points"
     yield f"Judged on {used}{seen if found.detectable else ''}"
 
 

@@ -65,7 +65,7 @@ def test_an_even_review_ends_too(desk, visit):
     assert page.inner_text(".enough") == "You have seen enough: neither side is much better."
     for _ in range(12):
         page.keyboard.press("0")
-    assert (page.inner_text(".place"), page.is_visible(".pair")) == ("all done", False)
+    assert (page.inner_text(".place"), page.is_visible(".review .sides")) == ("all done", False)
     assert "the same in 60." in page.inner_text(".tally")
 
 

@@ -51,7 +51,7 @@ def test_the_judge_is_asked_only_where_replies_differ(desk):
     found = desk.check(PROMPT + "This changes no reply.\n")
     assert (found.code, found.suite["verdict"], counts(found)) == (0, "pass", (0, 0, 60))
     assert (desk.replies, desk.judged) == (120, [])
-    assert "Judged on all 60 cases; it could have seen a loss of 16 points or more" in found.comment
+    assert "all 60 cases; the smallest loss it could reliably see is 16 points" in found.comment
 
 
 def test_it_asks_in_both_orders_and_never_says_which_is_new(desk):

@@ -93,7 +93,7 @@ function enableReview(panel) {
 
   function show() {
     const pair = pairs[picks.length];
-    find(".pair").hidden = !pair;
+    find(".asked").hidden = find(".sides").hidden = !pair;
     if (pair) showPair(pair);
     find(".place").textContent = pair ? `pair ${picks.length + 1} of ${pairs.length}` : "all done";
     for (const button of panel.querySelectorAll("[data-pick]")) button.disabled = !pair;
@@ -110,7 +110,8 @@ function enableReview(panel) {
     }
     show();
     panel.focus({ preventScroll: true });
-    if (panel.getBoundingClientRect().top < 0) panel.scrollIntoView();
+    const { top } = panel.getBoundingClientRect();
+    if (top < 0 || top > innerHeight / 2) panel.scrollIntoView();
   }
 
   for (const button of panel.querySelectorAll("[data-pick]")) {
