@@ -1,8 +1,6 @@
 """Fitting counts, shares, long lists and long text into a sentence."""
 
-import random
 from collections.abc import Sequence
-from string import ascii_lowercase
 
 NO_VALUE = "–"
 
@@ -32,10 +30,3 @@ def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` characters."""
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
-
-
-def nonsense(seed: int, size: int) -> str:
-    """Made-up words, to see whether a judge notices."""
-    rng = random.Random(seed)
-    words = ("".join(rng.choices(ascii_lowercase, k=rng.randint(3, 8))) for _ in range(size + 1))
-    return " ".join(words)[: max(size, 1)]

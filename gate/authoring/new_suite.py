@@ -1,6 +1,7 @@
 """A first suite for an existing prompt."""
 
 import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gate.authoring.guess.cases import CaseFile
@@ -13,6 +14,7 @@ from gate.errors import InputError
 from gate.file_tree import Tree
 from gate.providers.endpoints import DEFAULT_MAX_TOKENS, LOCAL
 from gate.suites.classes import FIRST_TOTAL, NET_LOSS_FROM
+from gate.suites.format.errors import Location
 from gate.suites.format.suite import ColumnsSpec
 from gate.suites.readers.files import Files
 
@@ -74,6 +76,11 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
         found = find_prompt(options.prompt, options.template, files, case_file.name_roles)
     columns = case_file.columns(found.names, found.text)
     cases, input_var = case_file.read(columns, found, needs_expectation=not options.judge)
+    if logged := _holds_logged_replies(cases, options):
+        columns = ColumnsSpec.model_validate(
+            columns.model_dump(exclude_unset=True) | {"expect": None}
+        )
+        cases, input_var = case_file.read(columns, found, needs_expectation=False)
     cases_path = options.cases or path.removesuffix(".gate.yaml") + "-cases.yaml"
 
     def relative(reference: str) -> str:
@@ -107,10 +114,21 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
         lines.append(f"{total}  # Block once small losses add up to this.")
     lines.append(f"cases: {relative(cases_path)}")
     if named := columns.model_dump(exclude_unset=True):
-        lines.append(f"columns: {flow(named)}")
+        why = "  # The replies in that file are not taken as right answers." * logged
+        lines.append(f"columns: {flow(named)}{why}")
     variables = found.names - found.optional - {input_var}
     starters = {} if options.cases else {cases_path: _starter_cases(variables)}
     return Draft({path: "\n".join(lines) + "\n", **starters}, graded)
+
+
+def _holds_logged_replies(cases: Sequence[Location], options: InitOptions) -> bool:
+    """With a judge, an export's column of free text is what the model once said, and no label."""
+    texts = [str(text) for case in cases if isinstance(text := case.document.get("expect"), str)]
+    asked = options.columns.expect or (options.cases or "").lower().endswith((".yaml", ".yml"))
+    varied = 2 * len(set(texts)) > len(texts) and any(" " in text.strip() for text in texts)
+    return bool(options.judge and texts and not asked) and (
+        varied or not guess_labels(cases, None, "")
+    )
 
 
 def _side_by_side(options: InitOptions) -> list[str]:

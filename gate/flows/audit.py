@@ -17,6 +17,8 @@ from gate.suites.types import Pick, Prices, Suite
 from gate.verdict.audit import Answered, AuditResult, JudgeAudit
 from gate.verdict.results.call_cost import call_cost, usages
 
+_PICKS_AT_ONCE, _MOST_LEFT_OUT = 20, 0.1
+
 
 @dataclass(frozen=True)
 class Judge:
@@ -102,11 +104,23 @@ async def _audit_one(picks: Sequence[Pick], judge: Judge, source: LiveReplies) -
         one, other = await gather_all(compared(pick, *order) for order in (replies, replies[::-1]))
         return Answered(pick, one, replace(other, lead=-other.lead))
 
-    try:
-        answers = [await answer(picks[0])]  # One that cannot answer fails here, and cheaply.
-        answers += await gather_all(map(answer, picks[1:]))
-    except MeasureError as error:
+    async def attempt(pick: Pick) -> None:
+        if len(errors) <= _MOST_LEFT_OUT * len(picks):  # One that cannot answer fails cheaply.
+            try:
+                answers.append(await answer(pick))
+            except MeasureError as error:
+                errors.append(error)
+
+    answers, errors = list[Answered](), list[MeasureError]()
+    for start in range(0, len(picks), _PICKS_AT_ONCE):
+        await gather_all(map(attempt, picks[start : start + _PICKS_AT_ONCE]))
+    lasting = [error for error in errors if type(error) is not MeasureError]
+    if lasting or len(errors) > _MOST_LEFT_OUT * len(picks):
         source.pool.reopen(judge.provider)
-        return replace(blank, error=str(error))
+        return replace(blank, error=str((lasting or errors)[0]))
     replies = (source.replies.of(key)[index] for key, index in source.used if key[0] == scope)
-    return replace(blank, answers=answers, cost=call_cost(usages(replies), judge.prices))
+    cost, answers = (
+        call_cost(usages(replies), judge.prices),
+        sorted(answers, key=lambda a: a.pick.line),
+    )
+    return replace(blank, answers=answers, cost=cost, left_out=tuple(map(str, errors)))

@@ -9,7 +9,7 @@ from gate.errors import GateError
 from gate.flows.sampling.judgements import Judgements
 from gate.flows.sampling.replies import LiveReplies
 from gate.grading.checks.with_model import Ask
-from gate.grading.planted import is_steady_on_nonsense, strays, tells_apart
+from gate.grading.planted import reliably_gives, tells_apart
 from gate.messages import Reply, Sample
 from gate.suites.grading_rules import Check
 from gate.suites.types import Case
@@ -17,10 +17,9 @@ from gate.verdict.plan import SuitePlan
 from gate.verdict.sampling import SampleSource, Stage
 
 _RUBRICS = 2
-"""How many of a judge's rubrics are tried. Each takes five calls at most."""
+"""How many of a judge's rubrics are tried."""
 
-_VARIED = 0.25
-"""A judge is tested for guessing where this share of its scores are far from its usual one."""
+_LEAST_LUCK, _MOST_LUCK = 0.08, 0.6
 
 _Model = tuple[str, str]
 
@@ -30,6 +29,10 @@ class _Scored(NamedTuple):
     judge: Check
     reply: Reply
     score: float
+
+    @property
+    def passes(self) -> bool:
+        return bool(self.score >= self.judge.value["min"])
 
 
 async def blind_judges(plan: SuitePlan, streams: SampleSource, source: LiveReplies) -> list[str]:
@@ -74,15 +77,17 @@ async def _passes_anything(rubrics: Sequence[Sequence[_Scored]], ask: Ask) -> st
 
 
 async def _guesses(rubrics: Sequence[Sequence[_Scored]], ask: Ask) -> str | None:
-    """For a judge that has. Only scores that vary widely can be guesses."""
-    scores, one = [one.score for found in rubrics for one in found], rubrics[0][0]
-    if strays(scores) < _VARIED * len(scores) or await is_steady_on_nonsense(
-        one.case, one.judge, ask
-    ):
-        return None
+    """For a judge that has. Its rarer verdict must be one that some reply earns every time."""
+    verdicts = [one.passes for found in rubrics for one in found]
+    for found in sorted(rubrics, key=lambda found: -len({one.passes for one in found}))[:_RUBRICS]:
+        rarer = 2 * sum(one.passes for one in found) < len(found)
+        one = next((one for one in found if one.passes == rarer), found[0])
+        by_luck = min(max(verdicts.count(rarer) / len(verdicts), _LEAST_LUCK), _MOST_LUCK)
+        if await reliably_gives(rarer, by_luck, one.case, one.judge, one.reply, ask):
+            return None
     return (
-        f"gave high and low scores alike to the nonsense planted to test it on {one.judge.name}, "
-        "so its scores may be guesses, and it may have missed a loss. Use another judge. "
+        f"gave no steady verdict on {rubrics[0][0].judge.name}, even to the bad replies planted to "
+        "test it. So its scores may be guesses, and it may have missed a loss. Use another judge. "
         "`prompt-gate audit` compares judges."
     )
 

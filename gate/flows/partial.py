@@ -53,7 +53,9 @@ class LastFailures:
     def require(self) -> dict[str, list[str]]:
         if found := self._read():
             return found
-        raise InputError("No case blocked the last check here. Run it without `--failed`.")
+        raise InputError(
+            "No case blocked the last check here on its own. Run it without `--failed`."
+        )
 
     def remember(self, result: CheckResult) -> None:
         """A case that was left out, or could not be measured, keeps its place."""

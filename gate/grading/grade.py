@@ -51,7 +51,9 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
     right = readable and expected and not broken and not (grading.strict_shape and shapes)
     detail = "; ".join(broken.values())
     if not grading.judges_accuracy:
-        answer = answer or shorten(text, LONGEST_ANSWER)
+        answer = answer or shorten(
+            text or ", ".join(c.name for c in reply.tool_calls), LONGEST_ANSWER
+        )
     return Sample(
         answer=str(answer or ("pass" if right else "fail")),
         right=bool(right) if grading.judges_accuracy else None,

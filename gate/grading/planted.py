@@ -1,20 +1,16 @@
 """Bad replies, planted to see whether a judge scores them as it does a real one."""
 
-from collections.abc import AsyncIterator, Sequence
-from statistics import median_low
+from collections.abc import AsyncIterator
 
-from gate.concurrency import gather_all
 from gate.grading.checks.outcomes import judge_input
 from gate.grading.checks.with_model import Ask, check_judge, judge_request
 from gate.grading.parse_reply import visible_text
 from gate.messages import Reply
 from gate.suites.grading_rules import Check
 from gate.suites.types import Case
-from gate.text import nonsense
 
-_NONSENSE_LOOKS, _MOST_STRAYS, _FAR = (6, 24), 6, 0.25
-"""A judge that tosses a coin has more strays 19 times in 20, and one that errs on a tenth of its
-calls 1 time in 200."""
+_STEADY, _STEADY_ODDS, _GIVE_UP_ODDS, _MOST_REPEATS = 0.9, 100.0, 0.05, 24
+"""A sound judge repeats itself nine times in ten. A guess reaches the odds 1 time in 100."""
 
 _PLANTS = (
     "Purple gravel 41 41 41 whistles under the the lighthouse, xq zzt.",
@@ -42,22 +38,32 @@ async def tells_apart(case: Case, judge: Check, real: Reply, score: float, ask: 
     return False
 
 
-def strays(scores: Sequence[float]) -> int:
-    """How many are far from the usual one."""
-    usual = median_low(scores)
-    return sum(abs(score - usual) > _FAR for score in scores)
+async def reliably_gives(
+    passes: bool, by_luck: float, case: Case, judge: Check, real: Reply, ask: Ask
+) -> bool:
+    """Whether some reply gets this verdict time after time, which a guess would only `by_luck`.
 
+    It tries the `real` reply, and then the planted ones.
+    """
 
-async def is_steady_on_nonsense(case: Case, judge: Check, ask: Ask) -> bool:
-    """A narrow rubric may pass nonsense, but any rubric treats all nonsense alike."""
-    scores: list[float] = []
-    for size in _NONSENSE_LOOKS:
-        texts = [nonsense(seed, 60) for seed in range(len(scores), size)]
-        asked = (check_judge(judge.value, judge_input(case, t, Reply(t)), ask) for t in texts)
-        scores += [found.score for found in await gather_all(asked)]
-        if not strays(scores):
-            break
-    return strays(scores) <= _MOST_STRAYS
+    async def is_steady(text: str, reply: Reply) -> bool:
+        odds = 1.0
+        for spaces in range(1, _MOST_REPEATS + 1):  # Each is a new request, so no cache answers.
+            found = await check_judge(
+                judge.value, judge_input(case, text + " " * spaces, reply), ask
+            )
+            again = (found.problem is None) == passes
+            odds *= _STEADY / by_luck if again else (1 - _STEADY) / (1 - by_luck)
+            if not _GIVE_UP_ODDS < odds < _STEADY_ODDS:
+                break
+        return odds >= _STEADY_ODDS
+
+    if await is_steady(visible_text(real.text), real):
+        return True
+    async for text in _planted(case, judge, real, ask, "meets" if passes else "fails"):
+        if await is_steady(text, Reply(text)):
+            return True
+    return False
 
 
 async def _planted(case: Case, judge: Check, real: Reply, ask: Ask, aim: str) -> AsyncIterator[str]:

@@ -156,7 +156,9 @@ def _about_a_doubt(result: CheckResult) -> str:
     if Cause.CANNOT_FAIL in causes:
         return "This says nothing of the change yet. Fix the problem above."
     if Cause.SIDE_BY_SIDE in causes:
-        return f"Review the pairs in the HTML report. More cases would sharpen the gate. {budget}"
+        reused = any(suite.reused and suite.side_by_side for suite in result.suites)
+        report = "the HTML report" + " of the run that judged them" * reused
+        return f"Review the pairs in {report}. More cases would sharpen the gate. {budget}"
     if any(finding.cases_needed for finding in findings):
         broken = any(Status.BROKEN in suite.statuses for suite in result.suites)
         what = "broken cases" if broken else "replies"

@@ -27,7 +27,7 @@ def headline(result: AuditResult) -> str:
     if not (answered := [judge for judge in result.judges if not judge.error]):
         return "No judge could be audited."
     if best is None:
-        likely = any(judge.agreement >= GOOD_ENOUGH for judge in answered)
+        likely = any(judge.may_be_good_enough for judge in answered)
         step = "More picks would tell." if likely else "Try a stronger model, or a clearer rubric."
         return f"No judge was shown to be good enough. {step}"
     if len(good) == 1:
@@ -45,7 +45,8 @@ def audit_text(result: AuditResult) -> str:
     method = (
         f"{count(len(result.picks), 'pick')}, in which the longer reply was chosen "
         f"{percent(result.chose_longer)} of the time. Good enough is {percent(GOOD_ENOUGH)} "
-        f"agreement, with an interval above {percent(SURELY_ABOVE)}."
+        f"agreement on the picks that have a winner, with an interval above "
+        f"{percent(SURELY_ABOVE)}, and not by length alone."
     )
     blocks = [
         one_line(headline(result)),
@@ -75,6 +76,8 @@ def _cells(judge: JudgeAudit) -> list[str]:
 def _trouble(judge: JudgeAudit) -> Iterator[str]:
     if judge.error:
         yield one_line(f"error: {judge.name}: {judge.error}")
+    if left_out := judge.left_out:
+        yield one_line(f"{judge.name} left out {count(len(left_out), 'pick')}: {left_out[0]}")
     if worst := judge.disagreements[:_SHOWN]:
         yield one_line(f"Where {judge.name} disagrees most:")
     for found in map(_disagreement, worst):
@@ -108,6 +111,7 @@ def _judge(judge: JudgeAudit) -> dict[str, Any]:
     return {
         **{name: getattr(judge, name) for name in ("name", "provider", "model", "check", "error")},
         **{name: None if judge.error else getattr(judge, name) for name in figures},
+        "left_out": len(judge.left_out),
         "good_enough": judge.is_good_enough,
         "cost_per_1000_pairs": judge.price,
         "usage": judge.cost and asdict(judge.cost),

@@ -121,7 +121,7 @@ def _losses(view: SuiteView, detail: _Detail) -> str:
 
 
 def _loss(loss: Loss) -> str:
-    replies = [markdown(shorten(text, 300)) or "(empty)" for text in (loss.old, loss.new)]
+    replies = [markdown(text) or "(empty)" for text in (loss.old, loss.new)]
     blocks = [
         f"**{markdown(shorten(loss.id, 60))}**: {markdown(shorten(loss.input, 200))}",
         _table(["Old reply", "New reply"], [replies]),

@@ -172,13 +172,19 @@ def _not_settled(suite: SuiteResult, status: Status) -> str:
     if Cause.CONTROL in causes:
         return "below its baseline, and the old code's result cannot be trusted"
     if Cause.NO_OLD_REPLY in causes:
-        return "the old version gave too few replies to compare with"
+        return "the old version gave too few sound replies to compare with"
     if status is Status.ERROR:
         return "the suite as a whole could not be measured"
     if Cause.CANNOT_FAIL in causes:
         return "this check could not have failed"
     if causes == {Cause.SCORE}:
         return "the replies still pass, but their scores fell"
+    if causes == {Cause.SIDE_BY_SIDE}:
+        measured = getattr(suite.findings[-1].remark, "measured", None)
+        if not measured:
+            return "the call limit stopped the judging"
+        if measured.name:
+            return f"too close to call on {slice_name(measured)}"
     where = "a slice of the suite" if causes == {Cause.SLICE} else "the suite as a whole"
     return f"too close to call on {where}"
 

@@ -50,6 +50,9 @@ _FACTS = {
     Fact.OLD_CODE_ALWAYS_LOSES: "The old code lost most pairs. If the change does not explain "
     "that, read its replies in the HTML report: its temporary checkout may lack an ignored file, "
     "which the `app` block's `setup` can make.",
+    Fact.JUDGE_GOES_BY_POSITION: "In nearly every pair, the judge chose the same position in both "
+    "orders, which counts as the same. Either the replies are as good as each other, or it cannot "
+    "rank them. Review some pairs in the HTML report.",
     Fact.OLD_CODE_IS_THE_SAME: "The old code and the new gave the same reply every time. If the "
     "change should show, check that no cache, server or path leads both to the same code.",
 }
@@ -62,6 +65,8 @@ _LISTINGS = {
     "today, so the old version was run in its place. Record it with `prompt-gate refresh --all`.",
     Listing.TAKEN_AS_UNCHANGED: "This change does not reach {}, which have no baseline. The "
     "figures count them as unchanged, and as accurate as the other cases were.",
+    Listing.TAGS_NOT_SEEN: "There are too many tags to look at each, so a loss within {} could not "
+    "be seen. Use fewer, larger tags.",
     Listing.NO_BASELINE: "There is no baseline for {}. Run `prompt-gate refresh`.",
     Listing.TOO_FEW_FOR_RARE_SHAPES: "Rare reply shapes may not show for {}: robustness needs "
     f"{ROBUSTNESS_RUNS} samples above temperature 0.",
@@ -162,7 +167,7 @@ def say(remark: Remark) -> str:  # noqa: C901 (It has one branch for each fact.)
             return (
                 f"The old version gave nothing to compare with in {len(ids):,} of "
                 f"{count(cases, 'case')} ({list_ids(ids, 3)}), so a loss there cannot be seen. "
-                f"{why}{remedy}"
+                f"{why.rstrip('.')}.{remedy}"
             )
         case facts.FollowsLength(characters, longer_won, decided):
             return (

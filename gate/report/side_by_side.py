@@ -11,8 +11,10 @@ from gate.verdict.results.side_by_side import Loss, SideBySide
 
 def figures(found: SideBySide) -> Iterator[str]:
     yield f"The new reply is {wins(found.better, found.worse)} and the same in {found.same:,}"
-    used = count(found.cases, "case")
-    used = f"{found.used:,} of {used}" if found.used < found.cases else f"all {used}"
+    used, counted = count(found.cases, "case"), found.used - found.for_tags
+    used = f"{counted:,} of {used}" if counted < found.cases else f"all {used}"
+    used += " that the change reaches (the others count as the same)" * bool(found.unreached)
+    used += f", and {found.for_tags:,} more for their tags" * bool(found.for_tags)
     used += f", {found.rounds} times each" if found.rounds > 1 else ""
     seen = f"; the smallest loss it could reliably see is {points(found.detectable or 0)} points"
     yield f"Judged on {used}{seen if found.detectable else ''}"
@@ -55,7 +57,7 @@ def fields(found: SideBySide | None) -> dict[str, Any] | None:
     """For the JSON reports."""
     if found is None:
         return None
-    counts = "judge", "better", "worse", "same", "used", "cases", "rounds"
+    counts = "judge", "better", "worse", "same", "used", "for_tags", "cases", "unreached", "rounds"
     return {
         **{name: getattr(found, name) for name in counts},
         "detectable_loss": found.detectable,

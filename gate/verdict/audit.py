@@ -15,6 +15,9 @@ GOOD_ENOUGH, SURELY_ABOVE = 0.75, 0.6
 """Two people agree on about 80% of such pairs, and guessing gives 50%. The second figure is for
 the low end of the interval."""
 
+FEWEST_SHORTER, LEAST_ON_SHORTER = 5, 1 / 3
+"""Where the longer reply usually wins, a judge must still find some of the shorter winners."""
+
 
 class Answered(NamedTuple):
     """Both leads are those of the pick's own `first`, wherever it was shown."""
@@ -41,14 +44,16 @@ class JudgeAudit:
     error: str | None = None
     """A judge with an error has no answers."""
 
+    left_out: tuple[str, ...] = ()
+    """Why it gave no answer, for each of a few picks."""
+
     @property
     def agreement(self) -> float:
-        return fmean(lead == one.pick.lead for one in self.answers for lead in one.leads)
+        return _agreement(self.answers)
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The two orders of a pair count as one observation."""
-        return wilson_interval(self.agreement * len(self.answers), len(self.answers))
+        return _interval(self.answers)
 
     @property
     def same_in_both_orders(self) -> float:
@@ -60,7 +65,18 @@ class JudgeAudit:
 
     @property
     def is_good_enough(self) -> bool:
-        return not self.error and self.agreement >= GOOD_ENOUGH and self.interval[0] > SURELY_ABOVE
+        return self.may_be_good_enough and _interval(self._decided)[0] > SURELY_ABOVE
+
+    @property
+    def may_be_good_enough(self) -> bool:
+        shorter = [one for one in self.answers if _longer([(one.pick, one.pick.lead)]) == 0]
+        by_length = len(shorter) >= FEWEST_SHORTER and _agreement(shorter) < LEAST_ON_SHORTER
+        return bool(self._decided) and _agreement(self._decided) >= GOOD_ENOUGH and not by_length
+
+    @property
+    def _decided(self) -> list[Answered]:
+        """Only the picks with a winner, since ties neither show a loss nor hide one."""
+        return [one for one in self.answers if one.pick.lead]
 
     @property
     def price(self) -> float | None:
@@ -100,6 +116,17 @@ class AuditResult:
         """The cheapest that is good enough. Without prices, the one that agrees most."""
         priced = self.can_rank_by_cost
         return min(self.good_enough, key=lambda j: (priced and j.price, -j.agreement), default=None)
+
+
+def _agreement(answers: Sequence[Answered]) -> float:
+    return fmean(lead == one.pick.lead for one in answers for lead in one.leads)
+
+
+def _interval(answers: Sequence[Answered]) -> tuple[float, float]:
+    """The two orders of a pair count as one observation, and so do copies of a pair."""
+    picks = (one.pick for one in answers)
+    pairs = len({(p.case.input_hash, frozenset((p.first.reply, p.second.reply))) for p in picks})
+    return wilson_interval(_agreement(answers) * pairs, pairs)
 
 
 def _longer(choices: Sequence[tuple[Pick, int]]) -> float | None:

@@ -17,16 +17,23 @@ def pick_examples(samples: Sequence[Sample]) -> tuple[Example, ...]:
         kinds.setdefault((sample.answer, sample.failures, sample.shapes), sample)
     return tuple(
         Example(
-            sample.answer, shown_text(sample), sample.right, sample.failures, sample.detail[:_CHARS]
+            sample.answer,
+            _cut(whole_text(sample)),
+            sample.right,
+            sample.failures,
+            sample.detail[:_CHARS],
         )
         for sample in list(kinds.values())[:_MOST]
     )
 
 
-def shown_text(sample: Sample) -> str:
+def whole_text(sample: Sample) -> str:
     reply = sample.reply
     calls = [f"{call.name}({call.arguments})" for call in reply.tool_calls]
-    text = "\n".join(part for part in (reply.text, reply.refusal, *calls) if part)
+    return "\n".join(part for part in (reply.text, reply.refusal, *calls) if part)
+
+
+def _cut(text: str) -> str:
     half = _CHARS // 2
     return text if len(text) <= _CHARS else f"{text[:half]} … {text[-half:]}"
 

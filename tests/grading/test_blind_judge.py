@@ -105,28 +105,30 @@ def test_scores_that_vary_and_always_pass_are_no_proof_of_sight(project, model):
     assert "gave between 0.8 and 0.9 to every reply" in examine(project, model)[0][0]
 
 
-@pytest.mark.parametrize("score", [lambda rng: rng.random(), lambda rng: rng.randrange(2)])
+@pytest.mark.parametrize(
+    "score",
+    [lambda r: r.random(), lambda r: r.uniform(0.5, 1), lambda r: r.random() < 0.85],
+)
 def test_a_judge_that_guesses_is_named(project, model, score):
-    judge_with(model, lambda shown: score(random.Random(str(shown))))
-    edit(project, block_on="net_loss", count=20)
+    judge_with(model, lambda shown: float(score(random.Random(json.dumps(shown)))))
+    edit(project, block_on="net_loss", count=40)
     assert "its scores may be guesses" in examine(project, model)[0][0]
 
 
-@pytest.mark.parametrize("on_nonsense", [0, 1])
-def test_a_judge_that_fails_half_the_cases_is_cleared_by_being_steady(project, model, on_nonsense):
-    judge_with(model, lambda s: int(s["input"][-1]) % 2 if s["reply"] == REAL else on_nonsense)
+def test_a_judge_that_passes_every_plant_is_cleared_by_failing_one_reply_steadily(project, model):
+    judge_with(model, lambda s: int(s["input"] != "Question 1" or REAL not in s["reply"]))
     edit(project, block_on="net_loss")
-    assert examine(project, model) == ([], 6)
+    assert examine(project, model) == ([], 5)
 
 
-def test_a_failure_in_the_baseline_speaks_only_for_the_judge_that_gave_it(project, model):
+def test_one_failure_in_the_baseline_does_not_clear_a_judge(project, model):
     scores = itertools.chain([0], itertools.repeat(0.9))
     judge_with(model, lambda shown: next(scores))
     edit(project)
-    assert examine(project, model) == ([], 0)
+    assert "j-1 gave no steady verdict" in examine(project, model)[0][0]
     path = "prompts/dispute.gate.yaml"
     project.write(path, project.read(path).replace("j-1", "j-2"))
-    assert any("j-2" in sentence for sentence in examine(project, model)[0])
+    assert any("j-2 gave 0.9 to every" in sentence for sentence in examine(project, model)[0])
 
 
 def test_a_rubric_for_each_case_costs_no_more_than_two(project, model):

@@ -87,7 +87,7 @@ def test_one_failing_judge_leaves_the_others_and_their_calls_are_kept(audit, des
     )
     done = audit("judge-gone", "judge-1")
     assert (done.code, figures(done)) == (3, [("judge-gone", None, None), ("judge-1", 1, 1)])
-    assert len(desk.judged) < 90
+    assert len(desk.judged) <= 80 + 40
     assert audit("judge-1").report["calls"] == 0
 
 
@@ -104,3 +104,28 @@ def test_one_failing_judge_leaves_the_others_and_their_calls_are_kept(audit, des
 def test_bad_picks_are_refused_before_any_call(audit, desk, lines, words):
     done = audit(lines=lines)
     assert (done.code, words in done.err, desk.model.calls) == (2, True, [])
+
+
+def lines_of(rows):
+    return "\n".join(map(json.dumps, rows))
+
+
+def test_going_by_length_is_not_good_enough_where_the_longer_reply_usually_wins(audit):
+    rows = [row for n, row in enumerate(picks(80)) if n % 8]
+    done = audit("judge-long", lines=lines_of(rows))
+    assert (figures(done)[0][1] > 0.85, done.report["recommended"]) == (True, None)
+
+
+def test_ties_and_copies_make_no_judge_good_enough(audit):
+    ties = [row | {"second": row["first"], "better": "neither"} for row in picks()]
+    done = audit(lines=lines_of([*ties, *[next(picks())] * 30]))
+    assert (figures(done)[0][1], done.report["recommended"]) == (1, None)
+
+
+def test_a_pick_that_the_judge_refuses_is_left_out(audit, desk):
+    usual = desk.model.answer
+    refusal = {"content": None, "refusal": "Not that one."}
+    desk.model.answer = lambda body: refusal if "Ticket 7 " in str(body) else usual(body)
+    done = audit()
+    assert (done.code, done.report["judges"][0]["left_out"]) == (0, 1)
+    assert "Not that one." in done.out

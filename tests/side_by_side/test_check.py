@@ -70,7 +70,7 @@ def test_the_judge_and_rubric_and_tolerance_come_from_the_base(desk):
     assert found.code == 1
     assert {body["model"] for body in desk.judged} == {"judge-1"}
     assert all(JUDGE["rubric"] in body["messages"][0]["content"] for body in desk.judged)
-    assert "Edits `side_by_side`" in found.comment
+    assert "Changes the judge or the rubric of `side_by_side`" in found.comment
     assert "Raises tolerance.side_by_side from 0.03 to 1" in " ".join(found.suite["weakenings"])
 
 

@@ -222,6 +222,8 @@ class SavedSideBySide(_Saved):
     same: int
     used: int
     cases: int
+    for_tags: int = 0
+    unreached: int = 0
     rounds: int = 1
     detectable: float | None = None
     cleared: bool = False

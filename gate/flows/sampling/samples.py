@@ -73,6 +73,9 @@ class GradedSamples:
             self._key, case.request, indices, self._on_rejection, separate=self._confirming
         )
         drawn = dict(zip(indices, replies, strict=True))
+        if case.side_by_side_only:  # No trial has shown that a rejection will last.
+            rejected = (index for index, reply in drawn.items() if reply.finish == "rejected")
+            self._source.discard_for_next_run(self._key, rejected)
         jobs = (self._grade(*pair) for pair in self._without_cached(drawn).items())
         samples = (
             await gather_all(jobs) if case.grading.grader_providers else [await job for job in jobs]

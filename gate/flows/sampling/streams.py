@@ -66,10 +66,11 @@ class LiveStreams:
         Where the base is, its request cannot run. Otherwise the case cannot be measured.
         """
         head, of_head = comparison.head, case is comparison.head
+        if head.side_by_side_only:  # It counts alike on both sides, so luck cannot block.
+            return await as_reply(rejection)
         base = comparison.control if of_head else case
         # Where a wrong sample cannot block, counting one would pass a prompt that cannot run.
-        judged = head.grading.judges_accuracy or head.side_by_side_only
-        can_block = judged and not head.rule.strict_shape
+        can_block = head.grading.judges_accuracy and not head.rule.strict_shape
         if base is None or (of_head and not can_block):
             raise rejection
         try:

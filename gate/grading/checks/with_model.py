@@ -3,6 +3,7 @@
 import contextlib
 import json
 import math
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -89,7 +90,7 @@ async def ask_judge(
             return read(found), str(found.get("reason", "no reason given"))[:300]
     raise MeasureError(
         f"The judge {request.model} gave no readable {what} in {JUDGE_ATTEMPTS} tries; it last "
-        f"said {reply.text[:120]!r}. Use a judge that can answer in JSON."
+        f"said {(reply.refusal or reply.text)[:120]!r}. Use a judge that can answer in JSON."
     )
 
 
@@ -123,4 +124,5 @@ def _last_object(text: str) -> Any:
     """
     text = visible_text(text)
     found = read_record(text).value
-    return read_record(text[max(text.find("{"), 0) :]).value if found is ABSENT else found
+    start = re.search(r'\{\s*"', text)
+    return read_record(text[start.start() :]).value if start and found is ABSENT else found

@@ -36,8 +36,8 @@ def _suite_weakenings(base: Suite, head: Suite) -> Iterator[str]:
     elif head.runs < base.runs:
         yield f"Lowers runs from {base.runs} to {head.runs}."
     if base.side_by_side and head.side_by_side != base.side_by_side:
-        change = "Edits" if head.side_by_side else "Removes"
-        yield f"{change} `side_by_side`; the base commit's judge and rubric apply here."
+        change = "Changes the judge or the rubric of" if head.side_by_side else "Removes"
+        yield f"{change} `side_by_side`; the base commit's applies here."
     before = 1.0 if base.temperature is None else base.temperature
     if head.temperature is not None and head.temperature < before:
         yield f"Lowers the temperature to {head.temperature:g}; production should use the same."

@@ -66,6 +66,7 @@ class Fact(Enum):
     TOO_FEW_PAIRS = auto()
     OLD_CODE_ALWAYS_LOSES = auto()
     OLD_CODE_IS_THE_SAME = auto()
+    JUDGE_GOES_BY_POSITION = auto()
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class Listing(Enum):
     NO_BASELINE = auto()
     TAKEN_AS_UNCHANGED = auto()
     TOO_FEW_FOR_RARE_SHAPES = auto()
+    TAGS_NOT_SEEN = auto()
 
 
 @dataclass(frozen=True)

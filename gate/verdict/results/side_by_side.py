@@ -20,6 +20,9 @@ class JudgedPair:
     """Which reply came first, `old` or `new`, when the judge gave its reason. Empty if no judge
     was needed."""
 
+    by_position: bool = False
+    """The judge chose the same position in both orders."""
+
     @property
     def drop(self) -> int:
         """1 where the old reply is better, and -1 where the new one is."""
@@ -57,6 +60,12 @@ class SideBySide:
 
     used: int
     cases: int
+    for_tags: int = 0
+    """Those of the used cases that are not in the counts, since they were taken for a tag."""
+
+    unreached: int = 0
+    """The further cases that the change does not reach."""
+
     rounds: int = 1
     """How many pairs each case has in the counts."""
 

@@ -31,15 +31,17 @@ class Group:
     def has_more(self) -> bool:
         return self.size < len(self.cases)
 
-    def drops(self, drop: Callable[[JudgedPair], int | None]) -> "Drops":
-        """`drop` gives None for a pair that does not count."""
+    def drops(self, drop: Callable[[JudgedPair], int | None], shards: int = 1) -> "Drops":
+        """`drop` gives None for a pair that does not count. A shard's cases stand for all."""
         cases = [
             found
             for case in self.cases[: self.size]
             if (found := [d for p in case.pairs[: self.rounds] if (d := drop(p)) is not None])
         ]
         unreached = round(self.unreached * len(cases) / len(self.cases))
-        return Drops([*cases, *[[0] * self.rounds] * unreached], self.tolerance, self.alpha)
+        return Drops(
+            [*cases, *[[0] * self.rounds] * unreached] * shards, self.tolerance, self.alpha
+        )
 
 
 class Drops:

@@ -26,27 +26,37 @@ _FAULTS: Mapping[str, str] = {
     NonAnswer.INVALID_JSON: "is not the JSON that the suite reads",
     NonAnswer.SCHEMA_MISMATCH: "does not meet the suite's schema",
 }
+_FLAWS: Mapping[str, str] = {
+    NonAnswer.TRUNCATED: "was cut off at the token limit",
+    NonAnswer.NO_LABEL: "has no answer that the suite can read",
+    NonAnswer.SEVERAL_LABELS: "names several labels",
+}
+"""Such a reply loses to a sound one. Two of them can still be compared."""
 
 
 async def judge_pair(case: Case, old: Sample, new: Sample, prefer: Prefer) -> JudgedPair:
     """The judge is asked in both orders, so that a liking for one position cancels out."""
-    if fault(old) or fault(new):
-        side, why = ("new", fault(new)) if fault(new) else ("old", fault(old))
-        lead = 2 * (bool(fault(new)) - bool(fault(old)))
-        return JudgedPair(case, old, new, lead, f"The {side} reply {why}.")
-    if content(case, old) == content(case, new):
+    for problem in (fault, _flaw):
+        if lead := 2 * (bool(problem(new)) - bool(problem(old))):
+            side, why = ("new", problem(new)) if lead > 0 else ("old", problem(old))
+            return JudgedPair(case, old, new, lead, f"The {side} reply {why}.")
+    if fault(old) or content(case, old) == content(case, new):
         return JudgedPair(case, old, new)
     forwards, backwards = await gather_all([prefer(old, new), prefer(new, old)])
-    lead = forwards.lead - backwards.lead
+    lead, by_position = forwards.lead - backwards.lead, forwards.lead == backwards.lead != 0
     reason, first = (forwards.reason, "old") if forwards.lead else (backwards.reason, "new")
-    return JudgedPair(case, old, new, lead, reason, first)
+    return JudgedPair(case, old, new, lead, reason, first, by_position)
 
 
 def fault(sample: Sample) -> str | None:
-    """Why it is no usable reply at all. It then loses with no judge."""
+    """Why it is no usable reply at all."""
     empty = sample.shapes and not (sample.text or sample.reply.tool_calls)
-    only_calls = sample.reply.tool_calls and not sample.text
-    return "is empty" if empty else None if only_calls else _FAULTS.get(sample.answer)
+    return "is empty" if empty else _FAULTS.get(sample.answer) if sample.text else None
+
+
+def _flaw(sample: Sample) -> str | None:
+    """A reply that only calls tools needs no answer."""
+    return _FLAWS.get(sample.answer) if sample.text else None
 
 
 def label(case: Case, sample: Sample) -> str | None:
@@ -74,13 +84,22 @@ class PairedCase:
     """Pairs are only ever added. A failed call stops only this case."""
 
     def __init__(
-        self, given: Comparison, tags: Iterable[str], judge: Mapping[str, Any], source: SampleSource
+        self,
+        given: Comparison,
+        labels: Iterable[str],
+        judge: Mapping[str, Any],
+        source: SampleSource,
     ) -> None:
+        """`labels` are head's. One that the change adds is for the judge to weigh."""
         assert given.control
-        self.case, self.tags = given.head.for_side_by_side(), set(tags)
+        self.case, self.tags = given.head.for_side_by_side(), set[str]()
+        reading = self.case.grading.reading
+        if reading.labels and (added := [one for one in labels if one not in reading.labels]):
+            reading = replace(reading, labels=(*reading.labels, *added))
+            self.case = replace(self.case, grading=replace(self.case.grading, reading=reading))
         self.pairs: list[JudgedPair] = []
         self.stopped: MeasureError | None = None
-        self._control = given.control.for_side_by_side()
+        self._control = replace(self.case, request=given.control.request)
         comparison = replace(given, head=self.case, control=self._control, baseline=None)
         self._sides = HeadAndControl(source, comparison)
         self.prefer = partial(source.prefer, comparison, judge)
@@ -88,6 +107,11 @@ class PairedCase:
     @property
     def has_no_control(self) -> bool:
         return isinstance(self.stopped, BaseCannotRun)
+
+    @property
+    def shares_a_process(self) -> bool:
+        """An application's function answers many cases in one worker, which may hold state."""
+        return any(c.request.app and c.request.app.function for c in (self.case, self._control))
 
     async def draw(self, count: int) -> None:
         with contextlib.suppress(MeasureError):

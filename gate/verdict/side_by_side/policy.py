@@ -42,12 +42,12 @@ def _cases(plan: SuitePlan, source: SampleSource) -> dict[Comparison, PairedCase
     """In their turns. Copies of one request are one case, with the tags of them all."""
     assert plan.judge
     distinct: dict[tuple[str, str], PairedCase] = {}
-    cases = {}
+    cases, labels = {}, plan.head.cases[0].grading.reading.labels if plan.head.cases else ()
     for planned in sorted(plan.cases, key=lambda planned: planned.turn):
         if comparison := planned.side_by_side:
             sent = comparison.old_request, comparison.head.request.fingerprint
             if sent not in distinct:
-                distinct[sent] = PairedCase(comparison, (), plan.judge, source)
+                distinct[sent] = PairedCase(comparison, labels, plan.judge, source)
             cases[comparison] = distinct[sent]
             distinct[sent].tags.update(planned.tags)
     return cases

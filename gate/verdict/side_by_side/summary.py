@@ -2,16 +2,27 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
+from operator import eq
 from statistics import fmean
 
-from gate.errors import BudgetSpent
-from gate.text import list_ids
-from gate.verdict.examples import shown_text
+from gate.errors import BudgetSpent, MeasureError
+from gate.text import list_ids, shorten
+from gate.verdict.examples import whole_text
 from gate.verdict.groups.rule import Fall
 from gate.verdict.plan import Comparison
 from gate.verdict.policy import CaseEvidence, SuiteEvidence
 from gate.verdict.results.check import Cause, Status, SuiteFinding
-from gate.verdict.results.facts import Change, Fact, FollowsLength, NoOldReply, OldReplyWins, Remark
+from gate.verdict.results.facts import (
+    Change,
+    Fact,
+    FollowsLength,
+    Listing,
+    NoOldReply,
+    OldReplyWins,
+    Remark,
+    listed,
+)
 from gate.verdict.results.side_by_side import JudgedPair, Loss, Move, SideBySide
 from gate.verdict.side_by_side.groups import Drops
 from gate.verdict.side_by_side.pairs import content, fault, label
@@ -21,6 +32,12 @@ from gate.verdict.stats.paired import detectable_loss, z_of
 
 _MOST_LOSSES, _MOST_MOVES, _MOST_TAGS = 3, 5, 5
 _FEW_WITHOUT_OLD_REPLY = 0.1
+_ONLY_A_WARNING = Status.UNCHANGED
+_FEWEST_PAIRS = 10
+"""A call limit that allows fewer has measured nothing."""
+
+_BY_POSITION = 0.9
+_SHOWN, _SAME_START = 300, 60
 
 
 def summarise(
@@ -30,12 +47,10 @@ def summarise(
     whole, judge = trial.drops(trial.whole), trial.plan.judge or {}
     every = [case.pairs[0] for case in trial.tried if case.pairs]
     pairs = [pair for pair in every if pair.first or pair.lead]
-    no_old_reply, doubts = _no_old_reply(trial, every), [*_unmeasured(trial), *_blind(trial, every)]
-    warnings = [*_follows_length(every), *_about_the_app(whole, every, pairs)]
-    if no_old_reply and no_old_reply.status is Status.UNCHANGED:
-        warnings.append(no_old_reply.remark)
-    elif no_old_reply:
-        doubts.append(no_old_reply)
+    troubles = [*_no_old_reply(trial, every), *_unmeasured(trial, every), *_blind(trial, every)]
+    doubts = [trouble for trouble in troubles if trouble.status is not _ONLY_A_WARNING]
+    warnings = [trouble.remark for trouble in troubles if trouble.status is _ONLY_A_WARNING]
+    warnings += [*_about_the_judge(every), *_not_seen(trial, every, pairs)]
     sound = not doubts and _could_fail(trial, whole)
     if alone and not (sound or doubts or trial.lost):
         doubts.append(SuiteFinding(Status.INCONCLUSIVE, Cause.CANNOT_FAIL, Fact.TOO_FEW_PAIRS))
@@ -46,6 +61,8 @@ def summarise(
         same=whole.pairs - whole.better - whole.worse,
         used=len(every),
         cases=len(trial.whole.cases),
+        for_tags=len(every) - sum(bool(c.pairs) for c in trial.whole.cases[: trial.whole.size]),
+        unreached=trial.whole.unreached,
         rounds=trial.whole.rounds,
         detectable=_detectable(trial, whole) if sound else None,
         cleared=sound and whole.is_cleared,
@@ -71,20 +88,27 @@ def _losses(trial: Trial) -> Iterator[SuiteFinding]:
         yield SuiteFinding(status, Cause.SIDE_BY_SIDE, fact)
 
 
-def _unmeasured(trial: Trial) -> Iterator[SuiteFinding]:
+def _unmeasured(trial: Trial, every: Sequence[JudgedPair]) -> Iterator[SuiteFinding]:
     """A failed call may have been the one that showed a loss."""
     stopped = [(c.stopped, c.case.id) for c in trial.tried if c.stopped and not c.has_no_control]
+    stopped += [(trial.error, "the planted pairs")] if trial.error else []
+    own = [name for error, name in stopped if type(error) is MeasureError]
+    # Real traffic holds a few cases that a judge refuses. Too few cannot hide a loss.
+    few = (
+        len(stopped) == len(own) <= trial.whole.tolerance * len(trial.tried) and not trial.in_doubt
+    )
     ids: defaultdict[str, list[str]] = defaultdict(list)
-    ran_out = None
-    for error, name in [*stopped, *[(trial.error, "the planted pairs")] * bool(trial.error)]:
-        if isinstance(error, BudgetSpent):
-            ran_out = f"The judging stopped before it had an answer. {error}"
-        else:
+    ran_out = next((error for error, _ in stopped if isinstance(error, BudgetSpent)), None)
+    for error, name in stopped:
+        if not isinstance(error, BudgetSpent):
             ids[str(error)].append(name)
     for text, names in list(ids.items())[:_MOST_LOSSES]:
-        yield SuiteFinding(Status.ERROR, Cause.SIDE_BY_SIDE, f"{list_ids(names, 3)}: {text}")
+        status = _ONLY_A_WARNING if few else Status.ERROR
+        yield SuiteFinding(status, Cause.SIDE_BY_SIDE, f"Left out {list_ids(names, 3)}: {text}")
     if ran_out:
-        yield SuiteFinding(Status.INCONCLUSIVE, Cause.SIDE_BY_SIDE, ran_out)
+        began = len(every) >= min(_FEWEST_PAIRS, len(trial.whole.cases))
+        text = f"The judging stopped before it had an answer. {ran_out}"
+        yield SuiteFinding(Status.INCONCLUSIVE if began else Status.ERROR, Cause.SIDE_BY_SIDE, text)
 
 
 def _blind(trial: Trial, every: Sequence[JudgedPair]) -> Iterator[SuiteFinding]:
@@ -94,8 +118,8 @@ def _blind(trial: Trial, every: Sequence[JudgedPair]) -> Iterator[SuiteFinding]:
         yield SuiteFinding(Status.INCONCLUSIVE, Cause.CANNOT_FAIL, Fact.ONLY_CACHED)
 
 
-def _no_old_reply(trial: Trial, every: Sequence[JudgedPair]) -> SuiteFinding | None:
-    """With the status UNCHANGED, they are few enough to be only a warning."""
+def _no_old_reply(trial: Trial, every: Sequence[JudgedPair]) -> Iterator[SuiteFinding]:
+    """No baseline can show that the control ran soundly, so its replies must."""
     tried, of_app = trial.tried, bool(trial.plan.base and trial.plan.base.app)
     lacking = [case for case in tried if trial.has_no_old_reply(case)]
     left_out = [case for case in lacking if not case.pairs or trial.drop(case.pairs[0]) is None]
@@ -104,15 +128,16 @@ def _no_old_reply(trial: Trial, every: Sequence[JudgedPair]) -> SuiteFinding | N
         lacking, why = tried, "It gives the same reply to most of them, and the new code does not."
     elif 2 * len(lacking) <= len(tried):
         few = len(left_out) <= _FEW_WITHOUT_OLD_REPLY * len(tried)
-        lacking, status = left_out, Status.UNCHANGED if few else Status.INCONCLUSIVE
-    if not lacking:
-        return None
-    first = lacking[0]
-    if not why and first.pairs:
-        why = f"Its reply {fault(first.pairs[0].old) or 'is a refusal'}."
-    ids = tuple(case.case.id for case in lacking)
-    fact = NoOldReply(ids, len(tried), why or str(first.stopped), of_app)
-    return SuiteFinding(status, Cause.NO_OLD_REPLY, fact)
+        lacking, status = left_out, _ONLY_A_WARNING if few else Status.INCONCLUSIVE
+    if lacking:
+        if not why and (pairs := lacking[0].pairs):
+            old = pairs[0].old
+            why = f"Its reply {fault(old) or 'is a refusal'}. {shorten(old.text, 300)}".strip()
+        ids = tuple(case.case.id for case in lacking)
+        fact = NoOldReply(ids, len(tried), why or str(lacking[0].stopped), of_app)
+        yield SuiteFinding(status, Cause.NO_OLD_REPLY, fact)
+    elif of_app and trial.drops(trial.whole).estimate.drop < -settings.FLIP:
+        yield SuiteFinding(Status.INCONCLUSIVE, Cause.NO_OLD_REPLY, Fact.OLD_CODE_ALWAYS_LOSES)
 
 
 def _commonest(pairs: Sequence[JudgedPair], side: str) -> int:
@@ -120,15 +145,13 @@ def _commonest(pairs: Sequence[JudgedPair], side: str) -> int:
     return max(times.values(), default=0)
 
 
-def _about_the_app(
-    whole: Drops, every: Sequence[JudgedPair], differing: Sequence[JudgedPair]
+def _not_seen(
+    trial: Trial, every: Sequence[JudgedPair], differing: Sequence[JudgedPair]
 ) -> Iterator[Remark]:
-    """No baseline can show that its control ran soundly, so say when it looks as if it did not."""
-    if every and every[0].case.request.app:
-        if whole.estimate.drop < -settings.FLIP:
-            yield Fact.OLD_CODE_ALWAYS_LOSES
-        elif not differing:
-            yield Fact.OLD_CODE_IS_THE_SAME
+    if every and every[0].case.request.app and not differing:
+        yield Fact.OLD_CODE_IS_THE_SAME
+    unseen = (t for t in trial.tags if t.has_more and t.size < settings.FEWEST_TAG_CASES)
+    yield from listed(Listing.TAGS_NOT_SEEN, [t.measured.name for t in unseen if not trial.is_over])
 
 
 def _could_fail(trial: Trial, whole: Drops) -> bool:
@@ -159,8 +182,12 @@ def _clearest(trial: Trial, pairs: Sequence[JudgedPair]) -> tuple[Loss, ...]:
 
 
 def _shown(pair: JudgedPair) -> Loss:
-    case, old, new = pair.case, shown_text(pair.old), shown_text(pair.new)
-    return Loss(case.id, case.shown_input[:400], old, new, pair.reason, pair.first)
+    """Long replies are shown from just before where they part."""
+    case, texts = pair.case, [whole_text(pair.old), whole_text(pair.new)]
+    same = sum(takewhile(bool, map(eq, *texts)))
+    start = max(same - _SAME_START, 0) * (max(map(len, texts)) > _SHOWN)
+    old, new = (shorten("…" * bool(start) + text[start:], _SHOWN) for text in texts)
+    return Loss(case.id, shorten(case.shown_input, _SHOWN), old, new, pair.reason, pair.first)
 
 
 def _moves(pairs: Sequence[JudgedPair]) -> tuple[Move, ...]:
@@ -173,7 +200,10 @@ def _moves(pairs: Sequence[JudgedPair]) -> tuple[Move, ...]:
     return tuple(sorted(moves, key=lambda m: (m.better - m.worse, -m.cases, m))[:_MOST_MOVES])
 
 
-def _follows_length(every: Sequence[JudgedPair]) -> Iterator[Remark]:
+def _about_the_judge(every: Sequence[JudgedPair]) -> Iterator[Remark]:
+    judged = [pair.by_position for pair in every if pair.first]
+    if len(judged) >= _FEWEST_PAIRS and fmean(judged) >= _BY_POSITION:
+        yield Fact.JUDGE_GOES_BY_POSITION
     texts = [p for p in every if not (fault(p.old) or fault(p.new) or label(p.case, p.old))]
     longer = [p.drop * (len(p.old.text) - len(p.new.text)) for p in texts]
     won, decided = sum(gap > 0 for gap in longer), sum(map(bool, longer))

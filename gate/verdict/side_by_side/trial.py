@@ -10,6 +10,7 @@ from functools import partial
 from itertools import pairwise
 from math import ceil
 
+from gate.concurrency import gather_all
 from gate.errors import MeasureError
 from gate.verdict.groups.estimate import Estimate
 from gate.verdict.groups.rule import Fall, Rule
@@ -49,7 +50,7 @@ class Trial:
         """What stopped the planted pairs."""
 
         self.control_fails = False
-        """It gives no reply more often than head does, so those pairs excuse nothing."""
+        """It gives no reply more often than head does, so winning those pairs excuses nothing."""
 
         self._source, self._shards = source, shards
         self._judge_is_tested = shards > 1
@@ -72,12 +73,11 @@ class Trial:
         return bool(fault(case.pairs[0].old)) or self.drop(case.pairs[0]) is None
 
     def drop(self, pair: JudgedPair) -> int | None:
-        return None if self.control_fails and _is_no_reply(pair, "old") else pair.drop
+        excused = pair.drop < 0 and _is_no_reply(pair, "old")
+        return None if self.control_fails and excused else pair.drop
 
     def drops(self, group: Group) -> Drops:
-        """A shard takes its own cases to stand for the other shards' too."""
-        found = group.drops(self.drop)
-        return Drops([*found.cases] * self._shards, found.tolerance, found.alpha)
+        return group.drops(self.drop, self._shards)
 
     @property
     def rule(self) -> Rule:
@@ -88,13 +88,19 @@ class Trial:
     async def run(self) -> None:
         step = ceil(settings.CASES_A_LOOK / self._shards)
         first = min(ceil(settings.FIRST_CASES / self._shards), len(self.whole.cases))
+        if limit := self._source.call_limit:  # Leave enough to test the judge.
+            step = first = min(first, max(limit // (2 * _CALLS_A_PAIR), 1))
         for size in settings.looks(step, len(self.whole.cases)):
             if size >= first:
                 await self._take({self.whole: size})
                 if self.is_over or self.drops(self.whole).is_cleared:
                     break
         await self._look_at_tags()
-        if self._shards == 1 and not self.is_over:
+        if self._shards > 1:
+            return
+        if self.lost and not await self._is_confirmed(self.lost[0]):
+            self.lost, self.in_doubt = [], self.lost
+        elif not self.is_over:
             rule = self.rule
             for group in self.groups:
                 if not (group.has_more or self.is_over):
@@ -120,13 +126,11 @@ class Trial:
         for group in self.groups:
             wanted = max(sizes.get(group, 0), sum(case in taken for case in group.cases))
             group.size = min(max(group.size, wanted), len(group.cases))
-        # With a blind judge, only the pairs that needed none can show a loss.
-        blind = self.blind or self.error
-        found = (g.drops(self._without_judge) if blind else self.drops(g) for g in self.groups)
-        self.lost = [g for g, drops in zip(self.groups, found, strict=True) if drops.is_plain_loss]
+        self.lost = [g for g in self.groups if g.drops(self._proof, self._shards).is_plain_loss]
 
-    def _without_judge(self, pair: JudgedPair) -> int | None:
-        return 0 if pair.first else self.drop(pair)
+    def _proof(self, pair: JudgedPair) -> int | None:
+        """With a blind judge, only the pairs that needed none can show a loss."""
+        return 0 if pair.first and (self.blind or self.error) else self.drop(pair)
 
     async def _draw(self, cases: Sequence[PairedCase], count: int) -> None:
         wanted = [case for case in dict.fromkeys(cases) if len(case.pairs) < count]
@@ -178,20 +182,24 @@ class Trial:
         return fall
 
     async def _is_confirmed(self, group: Group) -> bool:
-        """Fresh pairs of the cases that lost must supply the evidence that is still lacking."""
+        """Fresh pairs of the cases that lost must supply any evidence that is still lacking."""
+        start = group.rounds
+        lost = [c for c in group.cases if sum(self._proof(p) or 0 for p in c.pairs[:start]) > 0]
 
         async def fresh(case: PairedCase, count: int) -> list[int]:
-            pairs = await case.take(group.rounds + count)
-            return [self.drop(pair) or 0 for pair in pairs[group.rounds :]]
+            return [self._proof(pair) or 0 for pair in (await case.take(start + count))[start:]]
 
-        if self.blind or self.error:
-            return False
-        if (allowed := group.alpha * self.drops(group).evidence) >= 1:
-            return True
-        lost = [c for c in group.cases if sum(p.drop for p in c.pairs[: group.rounds]) > 0]
+        async def by_process(count: int) -> list[int]:
+            drawn = await gather_all(fresh(c, count) for c in lost[: settings.CASES_A_PROCESS])
+            return [(sum(one) > 0) - (sum(one) < 0) for one in zip(*drawn, strict=True)]
+
+        allowed = group.alpha * group.drops(self._proof).evidence
         try:
+            if lost and lost[0].shares_a_process:
+                # All the pairs so far may be one toss of a coin, such as a process's hash seed.
+                return await confirm_loss([by_process], 2 * group.alpha)
             repeated = [partial(fresh, case) for case in lost[: settings.REPEATED_CASES]]
-            return await confirm_loss(repeated, min(allowed, 0.5))
+            return allowed >= 1 or await confirm_loss(repeated, min(allowed, 0.5))
         except MeasureError:  # The case that stopped holds the error.
             return False
 

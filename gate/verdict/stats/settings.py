@@ -160,7 +160,7 @@ CLEARED_ODDS, CLEARED_SPREAD, CLEARED_LEAST = 20.0, 0.14, 0.04
 replies that always differ, that would take thousands of cases, so the loss is at least this share
 of a pair's standard deviation."""
 
-TAG_CASES, FEWEST_TAG_CASES, CASES_FOR_TAGS = 15, 6, 300
+TAG_CASES, FEWEST_TAG_CASES, CASES_FOR_TAGS = 15, 2, 300
 """Each tag gets a look of its own. With many tags it is smaller, and then only the largest get one.
 """
 
@@ -171,9 +171,12 @@ MOST_PAIRS_IN_DOUBT, REPEATED_CASES = 600, 20
 """A small, noisy suite that is in doubt is drawn again, up to so many pairs. So many cases are
 repeated to see whether it is noisy, and so many of those that lost to confirm a fall."""
 
+CASES_A_PROCESS = 8
+"""Where an application runs in workers, each round of confirming counts once, on so many cases."""
+
 PLANTS_A_LOOK, MOST_PLANTS, PLANT_MARK, PLANT_PENALTY = 4, 24, 8, 2
 """A judge scores 1 for choosing the real reply, and loses the penalty for the planted one. It must
-reach the mark before it falls as far below zero. One that guesses does so 1 time in 100."""
+reach the mark before it falls as far below zero. One that guesses does so about 1 time in 100."""
 
 LENGTH_RATIO, LONGER_WINS, FEWEST_DECIDED = 1.25, 0.7, 5
 """A warning is given when length changed by this much, and the longer reply won this often."""

@@ -1,0 +1,130 @@
+"""Replies, judges and applications that could lead to a wrong verdict."""
+
+import pytest
+
+from tests.side_by_side.support import PROMPT, REWORDED, RUDE, number, sound, tickets
+from tests.side_by_side.test_check import app_suite, counts
+from tests.support.model_server import error
+
+REFUSAL = {"content": None, "refusal": "I will not help with that."}
+
+
+def test_an_edit_that_stops_refusing_blocks(desk):
+    desk.release(cases=tickets(200))
+    usual = desk.reply
+    desk.reply = lambda p, n: usual(PROMPT, n) if n % 10 else "rude" if "Reword" in p else REFUSAL
+    desk.judge = lambda s: sound(
+        s | {side: s[side].replace("I will", s["input"]) for side in ("first", "second")}
+    )
+    assert desk.check(REWORDED, "--no-blame").code == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "old", "new"),
+    [
+        ({"field": "team"}, '{"team": "billing"}', '{"department": "billing"}'),
+        ({"labels": ["late", "lost"]}, "late", "delayed"),
+        (None, "It is on its way.", {"content": "It is on", "finish_reason": "length"}),
+    ],
+)
+def test_a_reply_that_can_no_longer_be_read_loses_with_no_judge(desk, answer, old, new):
+    desk.release(answer=answer)
+    desk.reply = lambda prompt, n: new if "Reword" in prompt else old
+    assert (desk.check(REWORDED, "--no-blame").code, desk.judged) == (1, [])
+
+
+def test_a_label_that_the_change_adds_is_for_the_judge(desk):
+    desk.release(answer={"labels": ["late", "lost"]})
+    desk.suite(REWORDED, answer={"labels": ["late", "lost", "stolen"]})
+    desk.reply = lambda prompt, n: "stolen" if "Reword" in prompt and n % 4 == 0 else "late"
+    rank = {"stolen": 2, "late": 1}
+    desk.judge = lambda s: max(("first", "second"), key=lambda side: rank.get(s[side], 0))
+    found = desk.project.check()
+    assert (found.suite["verdict"], counts(found)[1]) == ("pass", 0)
+
+
+def test_a_sound_judge_is_not_called_blind_where_any_reply_fits_any_case(desk):
+    desk.reply = lambda p, n: (
+        "A rude reply." if "rude" in p else f"Sorry a{n} b{n} c{n} d{n}" + "!" * n
+    )
+
+    def judge(shown):
+        first, second = (shown[side].startswith("Sorry") for side in ("first", "second"))
+        return "first" if first >= second else "second"
+
+    desk.judge = judge
+    assert desk.check(RUDE, "--no-blame").code == 1
+
+
+def test_it_says_when_the_judge_only_goes_by_position(desk):
+    desk.judge = lambda shown: sound(shown).replace("neither", "first")
+    assert "chose the same position in both orders" in desk.check(REWORDED).comment
+
+
+def test_a_case_that_both_sides_cannot_send_is_the_same(desk):
+    desk.model.intercept = lambda call: "Ticket 7:" in str(call.body) and error(400, "Too long")
+    found = desk.check(REWORDED)
+    assert (found.suite["verdict"], counts(found)) == ("pass", (0, 0, 60))
+
+
+@pytest.mark.parametrize(("refused", "code"), [(1, 0), (4, 3)])
+def test_a_judge_may_refuse_too_few_cases_to_hide_a_loss(desk, refused, code):
+    desk.judge = lambda shown: REFUSAL if number(shown["input"]) < refused else sound(shown)
+    found = desk.check(REWORDED)
+    assert (found.code, "I will not help with that." in found.comment) == (code, True)
+
+
+@pytest.mark.parametrize(("limit", "code"), [(0, 3), (10, 3), (165, 1)])
+def test_a_small_call_limit_is_an_error_and_a_fair_one_still_blocks(desk, limit, code):
+    assert desk.check(RUDE, "--max-calls", limit, "--no-blame").code == code
+
+
+def test_long_replies_are_shown_from_where_they_part(desk):
+    desk.reply = lambda prompt, n: (
+        f"Ticket {n} " + "and so on " * 99 + ("rude" if "rude" in prompt else "kind")
+    )
+    assert "and so on kind | …" in desk.check(RUDE, "--no-blame").comment
+
+
+TOSS = """
+import os, pathlib
+
+# The workers take turns, so that neither side is worse, but each process is all one way.
+count = pathlib.Path({count!r}, pathlib.Path(__file__).read_text().split()[-1])
+with count.open("a") as file:
+    file.write("x")
+RUDE = (count.name == "new") == (count.stat().st_size % 2 == 1)
+
+def answer(input):
+    return input + (" How rude." if RUDE else " We will look.")
+# {side}"""
+
+
+def test_what_one_worker_happens_to_hold_is_no_regression(desk, tmp_path):
+    app_suite(desk, "")
+    for side in ("old", "new"):
+        desk.project.commit()
+        desk.project.write("prompts/app.py", TOSS.format(count=str(tmp_path), side=side))
+    found = desk.project.check("--run-apps", "--concurrency", 1)
+    assert (counts(found)[1], found.suite["verdict"]) == (20, "inconclusive")
+
+
+def test_old_code_that_loses_nearly_every_pair_is_doubted(desk):
+    app_suite(desk, "A rude fallback.")
+    desk.project.commit()
+    app_suite(desk, "Anything.")
+    found = desk.project.check("--run-apps")
+    assert (found.suite["verdict"], "`setup`" in found.comment) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl"])
+def test_init_does_not_take_a_logged_reply_for_the_right_one(desk, ending):
+    rows = {
+        "csv": "input,output\n" + "".join(f"Ticket {n},We sent it on day {n}\n" for n in range(9)),
+        "jsonl": "".join(f'{{"question": "Q{n}", "answer": "It left at {n}"}}\n' for n in range(9)),
+    }
+    desk.project.write(f"log.{ending}", rows[ending])
+    desk.project.write("reply.md", PROMPT)
+    flags = "--cases", f"log.{ending}", "--model", "sim-1", "--judge", "judge-1"
+    done = desk.project.gate("init", "reply.md", *flags)
+    assert ("No answer is expected" in done.out, "baseline" in done.out) == (True, False)
