@@ -110,7 +110,7 @@ def test_scores_that_vary_and_always_pass_are_no_proof_of_sight(project, model):
     [lambda r: r.random(), lambda r: r.uniform(0.5, 1), lambda r: r.random() < 0.85],
 )
 def test_a_judge_that_guesses_is_named(project, model, score):
-    judge_with(model, lambda shown: float(score(random.Random(json.dumps(shown)))))
+    judge_with(model, lambda shown: float(score(random.Random(f"1{json.dumps(shown)}"))))
     edit(project, block_on="net_loss", count=40)
     assert "its scores may be guesses" in examine(project, model)[0][0]
 

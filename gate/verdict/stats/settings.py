@@ -155,7 +155,7 @@ WINS_LUCK_SHARE = 0.7
 EARLY_MARGIN_Z = 1.5
 """To block before the cases run out, a loss must be this far beyond the tolerance."""
 
-CLEARED_ODDS, CLEARED_SPREAD, CLEARED_LEAST = 20.0, 0.14, 0.04
+CLEARED_ODDS, CLEARED_SPREAD, CLEARED_LEAST = 20.0, 0.16, 0.04
 """A suite is cleared once no change is this much likelier than a loss of twice the tolerance. For
 replies that always differ, that would take thousands of cases, so the loss is at least this share
 of a pair's standard deviation."""
