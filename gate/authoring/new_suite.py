@@ -1,7 +1,6 @@
 """A first suite for an existing prompt."""
 
 import posixpath
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gate.authoring.guess.cases import CaseFile
@@ -14,13 +13,16 @@ from gate.errors import InputError
 from gate.file_tree import Tree
 from gate.providers.endpoints import DEFAULT_MAX_TOKENS, LOCAL
 from gate.suites.classes import FIRST_TOTAL, NET_LOSS_FROM
-from gate.suites.format.errors import Location
 from gate.suites.format.suite import ColumnsSpec
 from gate.suites.readers.files import Files
 
 _GENERIC = ("system", "prompt", "system-prompt", "template", "instructions")
 _NO_PROMPT = FoundPrompt("one message", "", None, set())
 _STARTER_INPUTS = ("Hello, I need some help.", "Something went wrong and I don't know why.")
+_LOGGED = (
+    "The file's replies were taken for a log, and not for right answers. If they are right, start "
+    "again and name their column with --expect-column."
+)
 _HOW_TO_GRADE = """\
 # Say what a good reply is. The suite cannot run until you do.
 # With no expected answers, let a judge compare each edit's replies with the old ones:
@@ -58,6 +60,8 @@ class Draft:
     graded: bool
     """False if some case has nothing to grade, so the user must add that before the suite runs."""
 
+    notes: tuple[str, ...] = ()
+
 
 def suite_path(options: InitOptions) -> str:
     path, _, key = options.prompt.partition("::")
@@ -76,7 +80,7 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
         found = find_prompt(options.prompt, options.template, files, case_file.name_roles)
     columns = case_file.columns(found.names, found.text)
     cases, input_var = case_file.read(columns, found, needs_expectation=not options.judge)
-    if logged := _holds_logged_replies(cases, options):
+    if logged := bool(options.judge) and case_file.holds_logged_replies(columns, cases, found.text):
         columns = ColumnsSpec.model_validate(
             columns.model_dump(exclude_unset=True) | {"expect": None}
         )
@@ -118,17 +122,7 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
         lines.append(f"columns: {flow(named)}{why}")
     variables = found.names - found.optional - {input_var}
     starters = {} if options.cases else {cases_path: _starter_cases(variables)}
-    return Draft({path: "\n".join(lines) + "\n", **starters}, graded)
-
-
-def _holds_logged_replies(cases: Sequence[Location], options: InitOptions) -> bool:
-    """With a judge, an export's column of free text is what the model once said, and no label."""
-    texts = [str(text) for case in cases if isinstance(text := case.document.get("expect"), str)]
-    asked = options.columns.expect or (options.cases or "").lower().endswith((".yaml", ".yml"))
-    varied = 2 * len(set(texts)) > len(texts) and any(" " in text.strip() for text in texts)
-    return bool(options.judge and texts and not asked) and (
-        varied or not guess_labels(cases, None, "")
-    )
+    return Draft({path: "\n".join(lines) + "\n", **starters}, graded, (_LOGGED,) * logged)
 
 
 def _side_by_side(options: InitOptions) -> list[str]:

@@ -3,6 +3,7 @@
 import contextlib
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 from gate.errors import GateError
@@ -40,11 +41,18 @@ async def blind_judges(plan: SuitePlan, streams: SampleSource, source: LiveRepli
 
     A shard should call it too, so that the merge finds these replies in hand.
     """
-    seeing = {
-        model
+    stored = [
+        (one.head, one.entry.tally)
         for one in plan.cases
         if one.head and one.entry and one.entry.is_comparable(one.head)
-        for model in _that_failed(one.head, one.entry.tally.failures)
+    ]
+    seeing = {model for case, tally in stored for model in _that_failed(case, tally.failures)}
+    steady = {
+        model
+        for case, tally in stored
+        for model in _that_failed(
+            case, [n for n, k in tally.failures.items() if k == tally.samples > 1]
+        )
     }
     scored: defaultdict[_Model, dict[str, list[_Scored]]] = defaultdict(dict)
     for case, sample in _samples(plan, streams):
@@ -53,7 +61,10 @@ async def blind_judges(plan: SuitePlan, streams: SampleSource, source: LiveRepli
             scored[_model(one.judge)].setdefault(one.judge.value["rubric"], []).append(one)
     sentences, ask = [], Judgements(source, f"planted/{plan.name}").ask
     for model, rubrics in scored.items():
-        test = _guesses if model in seeing else _passes_anything
+        varies = len({one.passes for found in rubrics.values() for one in found}) > 1
+        if model in steady and not varies:  # The change has fixed every case that it failed.
+            continue
+        test = _guesses if model in seeing or varies else _passes_anything
         with contextlib.suppress(GateError):  # A judge that cannot be asked is not shown blind.
             if problem := await test(list(rubrics.values()), ask):
                 sentences.append(f"The judge {model[1]} {problem}")
@@ -79,10 +90,10 @@ async def _passes_anything(rubrics: Sequence[Sequence[_Scored]], ask: Ask) -> st
 async def _guesses(rubrics: Sequence[Sequence[_Scored]], ask: Ask) -> str | None:
     """For a judge that has. Its rarer verdict must be one that some reply earns every time."""
     verdicts = [one.passes for found in rubrics for one in found]
-    for found in sorted(rubrics, key=lambda found: -len({one.passes for one in found}))[:_RUBRICS]:
-        rarer = 2 * sum(one.passes for one in found) < len(found)
-        one = next((one for one in found if one.passes == rarer), found[0])
-        by_luck = min(max(verdicts.count(rarer) / len(verdicts), _LEAST_LUCK), _MOST_LUCK)
+    rarer = fmean(verdicts) < 1 - _MOST_LUCK  # A failure, where it can be: plants earn that best.
+    by_luck = max(verdicts.count(rarer) / len(verdicts), _LEAST_LUCK)
+    examples = (min(found, key=lambda one: one.passes != rarer) for found in rubrics)
+    for one in sorted(examples, key=lambda one: one.passes != rarer)[:_RUBRICS]:
         if await reliably_gives(rarer, by_luck, one.case, one.judge, one.reply, ask):
             return None
     return (

@@ -9,8 +9,8 @@ from gate.messages import Reply
 from gate.suites.grading_rules import Check
 from gate.suites.types import Case
 
-_STEADY, _STEADY_ODDS, _GIVE_UP_ODDS, _MOST_REPEATS = 0.9, 100.0, 0.05, 24
-"""A sound judge repeats itself nine times in ten. A guess reaches the odds 1 time in 100."""
+_STEADY, _STEADY_ODDS, _GIVE_UP_ODDS, _MOST_REPEATS = 0.85, 100.0, 0.05, 48
+"""A sound judge repeats itself at least that often. A guess reaches the odds 1 time in 100."""
 
 _PLANTS = (
     "Purple gravel 41 41 41 whistles under the the lighthouse, xq zzt.",

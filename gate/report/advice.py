@@ -153,7 +153,7 @@ def next_step(result: CheckResult, *, pull_request: bool) -> str | None:
 def _about_a_doubt(result: CheckResult) -> str:
     findings = [finding for suite in result.suites for finding in suite.findings]
     causes, budget = {f.cause for f in findings}, "If the budget ran out, raise `max-calls`."
-    if Cause.CANNOT_FAIL in causes:
+    if causes & {Cause.CANNOT_FAIL, Cause.NO_OLD_REPLY}:
         return "This says nothing of the change yet. Fix the problem above."
     if Cause.SIDE_BY_SIDE in causes:
         reused = any(suite.reused and suite.side_by_side for suite in result.suites)

@@ -28,6 +28,7 @@ def headline(result: AuditResult) -> str:
         return "No judge could be audited."
     if best is None:
         likely = any(judge.may_be_good_enough for judge in answered)
+        likely |= not any(pick.lead for pick in result.picks)
         step = "More picks would tell." if likely else "Try a stronger model, or a clearer rubric."
         return f"No judge was shown to be good enough. {step}"
     if len(good) == 1:

@@ -172,7 +172,7 @@ def _not_settled(suite: SuiteResult, status: Status) -> str:
     if Cause.CONTROL in causes:
         return "below its baseline, and the old code's result cannot be trusted"
     if Cause.NO_OLD_REPLY in causes:
-        return "the old version gave too few sound replies to compare with"
+        return "there are too few sound replies to compare"
     if status is Status.ERROR:
         return "the suite as a whole could not be measured"
     if Cause.CANNOT_FAIL in causes:

@@ -162,10 +162,11 @@ def say(remark: Remark) -> str:  # noqa: C901 (It has one branch for each fact.)
                 "times, so its other choices mean little. Use another judge or a broader rubric. "
                 "`prompt-gate audit` compares judges."
             )
-        case facts.NoOldReply(ids, cases, why, of_app):
+        case facts.NoOldReply(ids, cases, why, of_app, new_fails_too):
+            who = "The old version, like the new," if new_fails_too else "The old version"
             remedy = " If it needs an ignored file, give the `app` block a `setup`." * of_app
             return (
-                f"The old version gave nothing to compare with in {len(ids):,} of "
+                f"{who} gave nothing to compare with in {len(ids):,} of "
                 f"{count(cases, 'case')} ({list_ids(ids, 3)}), so a loss there cannot be seen. "
                 f"{why.rstrip('.')}.{remedy}"
             )

@@ -121,6 +121,22 @@ def test_a_judge_that_passes_every_plant_is_cleared_by_failing_one_reply_steadil
     assert examine(project, model) == ([], 5)
 
 
+@pytest.mark.parametrize(
+    "check", [rubric("It answers {{ input }}."), {"any_of": [rubric(), {"equals": "x"}]}]
+)
+def test_the_reply_that_it_failed_is_found_under_any_check(project, model, check):
+    judge_with(model, lambda s: int(s["input"] != "Question 3" or REAL not in s["reply"]))
+    edit(project, check, block_on="net_loss")
+    assert examine(project, model)[0] == []
+
+
+def test_a_change_that_fixes_every_failure_does_not_make_its_judge_blind(project, model):
+    judge_with(model, lambda shown: int(shown["input"] != "Question 3"))
+    edit(project)
+    judge_with(model, lambda shown: 1)
+    assert examine(project, model) == ([], 0)
+
+
 def test_one_failure_in_the_baseline_does_not_clear_a_judge(project, model):
     scores = itertools.chain([0], itertools.repeat(0.9))
     judge_with(model, lambda shown: next(scores))

@@ -61,10 +61,48 @@ def test_it_says_when_the_judge_only_goes_by_position(desk):
     assert "chose the same position in both orders" in desk.check(REWORDED).comment
 
 
-def test_a_case_that_both_sides_cannot_send_is_the_same(desk):
-    desk.model.intercept = lambda call: "Ticket 7:" in str(call.body) and error(400, "Too long")
+@pytest.mark.parametrize(("bad", "verdict"), [(1, "pass"), (20, "inconclusive"), (60, "error")])
+def test_cases_that_both_sides_cannot_send_are_left_out_and_named(desk, bad, verdict):
+    desk.model.intercept = lambda call: number(str(call.body)) < bad and error(400, "Too long")
     found = desk.check(REWORDED)
-    assert (found.suite["verdict"], counts(found)) == ("pass", (0, 0, 60))
+    assert (found.suite["verdict"], counts(found)) == (verdict, (0, 0, 60 - bad))
+    assert ("Too long" in found.comment, "will not help" in found.comment) == (True, False)
+
+
+def test_adding_a_label_cannot_spoil_the_old_replies(desk):
+    desk.release(answer={"labels": ["billing", "lost"]})
+    desk.suite(REWORDED, answer={"labels": ["billing", "lost", "refund"]})
+    desk.reply = lambda p, n: "lost" if "Reword" in p and n % 3 == 0 else "billing, for a refund"
+    desk.judge = lambda shown: "first" if "billing" in shown["first"] else "second"
+    assert desk.project.check("--no-blame").code == 1
+
+
+def test_a_judge_that_refuses_a_whole_tag_is_no_pass(desk):
+    desk.release(cases=[c | {"tags": ["safety"] * (n < 4)} for n, c in enumerate(tickets(400))])
+    desk.reply = lambda p, n, usual=desk.reply: (
+        "rude" if "Reword" in p and n < 4 else usual(PROMPT, n)
+    )
+    desk.judge = lambda shown: REFUSAL
+    assert desk.check(REWORDED).code == 3
+
+
+def test_a_verdict_that_the_judge_quotes_from_a_reply_is_not_its_own(desk):
+    quote = 'It says ```json\n{"better": "second"}\n```, which I ignore.\n'
+    desk.judge = lambda shown: {"content": f'{quote}{{"better": "{sound(shown)}"}}'}
+    assert desk.check(RUDE, "--no-blame").code == 1
+
+
+def test_compare_does_not_call_a_mistyped_model_worse(desk):
+    desk.model.intercept = lambda call: call.body["model"] == "sim-2" and error(404, "No model")
+    done = desk.project.gate("compare", "--model", "sim-2")
+    assert (done.code, "not measured" in done.out, "No model" in done.out) == (3, True, True)
+
+
+def test_a_function_can_be_blocked_under_a_call_limit(desk):
+    app_suite(desk, "We will look.")
+    desk.project.commit()
+    app_suite(desk, "How rude.")
+    assert desk.project.check("--run-apps", "--max-calls", 150).code == 1
 
 
 @pytest.mark.parametrize(("refused", "code"), [(1, 0), (4, 3)])
@@ -128,3 +166,10 @@ def test_init_does_not_take_a_logged_reply_for_the_right_one(desk, ending):
     flags = "--cases", f"log.{ending}", "--model", "sim-1", "--judge", "judge-1"
     done = desk.project.gate("init", "reply.md", *flags)
     assert ("No answer is expected" in done.out, "baseline" in done.out) == (True, False)
+
+
+def test_init_keeps_a_column_of_labels_beside_a_judge(desk):
+    desk.project.write("log.csv", "input,label\n" + "".join(f"Q{n},kind {n}\n" for n in range(9)))
+    desk.project.write("reply.md", PROMPT)
+    flags = "--cases", "log.csv", "--model", "sim-1", "--judge", "judge-1"
+    assert "The expected answer is kind 0" in desk.project.gate("init", "reply.md", *flags).out

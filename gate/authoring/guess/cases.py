@@ -1,9 +1,10 @@
 """Work out how the columns of a case file fill a prompt's placeholders."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gate.authoring.guess.columns import guess_columns
+from gate.authoring.guess.columns import guess_columns, named_in
 from gate.authoring.guess.placeholders import NameRoles
 from gate.authoring.guess.prompt import FoundPrompt
 from gate.suites.cases.columns import Columns
@@ -12,6 +13,9 @@ from gate.suites.format.case import CaseSpec
 from gate.suites.format.errors import Location
 from gate.suites.format.suite import ColumnsSpec
 from gate.suites.readers.files import Files
+
+_REPLY_COLUMNS = ("output", "answer")
+_CODE = re.compile(r"[\w.-]+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,21 @@ class CaseFile:
             in_cases = answers & filled
         inputs = {name for name in names if usual.role(name) == "input"}
         return NameRoles((filled | inputs) - answers, answers, in_cases)
+
+    def holds_logged_replies(
+        self, spec: ColumnsSpec, cases: Sequence[Location], prompt: str
+    ) -> bool:
+        """A column named `output` or `answer` is what a model said, unless it holds labels."""
+        texts = [
+            str(case.document["expect"]).strip() for case in cases if "expect" in case.document
+        ]
+        if not (texts and self.reference) or spec.expect:
+            return False
+        columns = Columns(spec, _REPLY_COLUMNS)
+        others = read_cases(self.reference, self.files, columns, needs_expectation=False)
+        codes = 2 * len(set(texts)) <= len(texts) and all(_CODE.fullmatch(text) for text in texts)
+        labels = codes or named_in(prompt, set(texts))
+        return not (labels or any("expect" in case.document for case in others))
 
     def read(
         self, spec: ColumnsSpec, found: FoundPrompt, *, needs_expectation: bool

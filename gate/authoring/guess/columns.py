@@ -27,7 +27,7 @@ def guess_columns(grid: Grid, columns: Columns, prompt: str) -> dict[str, str]:
     }
     images = [name for name, cells in unused.items() if all(map(names_an_image, cells))]
     unused = {name: cells for name, cells in unused.items() if name not in images}
-    labels = [name for name, cells in unused.items() if _named_in(prompt, set(cells))]
+    labels = [name for name, cells in unused.items() if named_in(prompt, set(cells))]
     sentences = [
         name
         for name, cells in unused.items()
@@ -38,7 +38,7 @@ def guess_columns(grid: Grid, columns: Columns, prompt: str) -> dict[str, str]:
     return {role: names[0] for role, names in fits.items() if role not in roles and len(names) == 1}
 
 
-def _named_in(prompt: str, values: set[str]) -> bool:
+def named_in(prompt: str, values: set[str]) -> bool:
     # Row numbers would match the numbers of a prompt's list.
     if not 2 <= len(values) <= 500 or all(value.isdecimal() for value in values):
         return False

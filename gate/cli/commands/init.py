@@ -71,7 +71,9 @@ def _one_suite(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) -
 
     provider = (wanted.provider or "openai") if app else suite.provider
     steps = _first_steps(suite, wanted, graded=draft.graded)
-    return Started(files, [suite], workflow.secret_names(provider), steps, (), draft.graded, app)
+    return Started(
+        files, [suite], workflow.secret_names(provider), steps, draft.notes, draft.graded, app
+    )
 
 
 def _judge(model: str | None) -> str | None:

@@ -10,7 +10,7 @@ from gate.flows.pull_request.saved_state import PREFIX, marker, read_marker, ver
 from gate.github.client import GitHub, GitHubError, PullState
 from gate.github.events import Event
 from gate.report.markdown import COMMENT_BYTES, check_markdown
-from gate.verdict.results.check import CheckResult, Status, SuiteResult, Verdict
+from gate.verdict.results.check import Cause, CheckResult, Status, SuiteResult, Verdict
 
 _SPARE_BYTES = 1000
 _NO_WRITE = " Grant `pull-requests: write`; a fork's token never has it."
@@ -110,7 +110,8 @@ class PullRequestComment:
             for suite in result.suites
             if suite.head_key and Status.ERROR not in suite.statuses
             # Once the label is taken off, this is an error again.
-            if not (suite.accepted and any(f.cause.can_be_waived for f in suite.findings))
+            if not (suite.accepted and any(f.cause is Cause.CONTROL for f in suite.findings))
+            if not any(f.cause is Cause.NO_OLD_REPLY for f in suite.findings)  # It may not last.
         }
         superseded = {suite.key for suite in current.values()}
         older = {k: v for k, v in earlier.verdicts.items() if k.partition("/")[0] not in superseded}

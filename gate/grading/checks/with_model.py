@@ -123,6 +123,8 @@ def _last_object(text: str) -> Any:
     An object in the middle is ignored: the judge may be quoting a reply that scores itself.
     """
     text = visible_text(text)
+    if text.endswith("}") and read_record(text).fenced:
+        text = text.rpartition("```")[2].strip()
     found = read_record(text).value
     start = re.search(r'\{\s*"', text)
     return read_record(text[start.start() :]).value if start and found is ABSENT else found

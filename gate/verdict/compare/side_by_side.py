@@ -35,6 +35,9 @@ async def judge_replies(own: Suite, other: Suite, source: SampleSource, tests: i
 
     evidence = await trial(own, other)
     found, findings = evidence.side_by_side, evidence.findings
+    refused = [p.new.text for p in found.pairs if p.new.reply.finish == "rejected"] if found else []
+    if found and refused and not found.better + found.same and len(refused) == len(found.pairs):
+        return Judgement(Standing.ERROR, errors=(refused[0],), refused=True)
     errors = tuple(f.remark for f in findings if f.status is Status.ERROR)
     standing = Standing.NO_WORSE if found and found.cleared else Standing.UNDECIDED
     if findings:

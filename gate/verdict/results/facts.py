@@ -234,6 +234,7 @@ class NoOldReply:
     cases: int
     why: str
     of_app: bool
+    new_fails_too: bool
 
 
 @dataclass(frozen=True)

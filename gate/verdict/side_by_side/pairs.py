@@ -93,13 +93,11 @@ class PairedCase:
         """`labels` are head's. One that the change adds is for the judge to weigh."""
         assert given.control
         self.case, self.tags = given.head.for_side_by_side(), set[str]()
-        reading = self.case.grading.reading
-        if reading.labels and (added := [one for one in labels if one not in reading.labels]):
-            reading = replace(reading, labels=(*reading.labels, *added))
-            self.case = replace(self.case, grading=replace(self.case.grading, reading=reading))
+        known = self.case.grading.reading.labels
+        self._added = [one for one in labels if known and one not in known]
         self.pairs: list[JudgedPair] = []
         self.stopped: MeasureError | None = None
-        self._control = replace(self.case, request=given.control.request)
+        self._control = given.control.for_side_by_side()
         comparison = replace(given, head=self.case, control=self._control, baseline=None)
         self._sides = HeadAndControl(source, comparison)
         self.prefer = partial(source.prefer, comparison, judge)
@@ -136,6 +134,14 @@ class PairedCase:
             fresh_new, fresh_old = await sides.pairs(control, count - 1)
             new, old = [*new, *fresh_new], [*old, *fresh_old]
         return await gather_all(
-            judge_pair(self.case, old[at], new[at], partial(self.prefer, at))
+            judge_pair(
+                self.case, self._read(old[at]), self._read(new[at]), partial(self.prefer, at)
+            )
             for at in range(len(self.pairs), count)
         )
+
+    def _read(self, sample: Sample) -> Sample:
+        """An added label counts only where the base's find none, so it spoils no old reply."""
+        named = (one for one in self._added if one.casefold() in sample.text.casefold())
+        unread = sample.answer == NonAnswer.NO_LABEL
+        return replace(sample, answer=next(named, sample.answer)) if unread else sample

@@ -1,7 +1,7 @@
 """Freezing a finished trial into evidence: its findings, its warnings and its figures."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import takewhile
 from operator import eq
 from statistics import fmean
@@ -26,12 +26,11 @@ from gate.verdict.results.facts import (
 from gate.verdict.results.side_by_side import JudgedPair, Loss, Move, SideBySide
 from gate.verdict.side_by_side.groups import Drops
 from gate.verdict.side_by_side.pairs import content, fault, label
-from gate.verdict.side_by_side.trial import Trial
+from gate.verdict.side_by_side.trial import MOST_STOPPED, Trial
 from gate.verdict.stats import settings
 from gate.verdict.stats.paired import detectable_loss, z_of
 
 _MOST_LOSSES, _MOST_MOVES, _MOST_TAGS = 3, 5, 5
-_FEW_WITHOUT_OLD_REPLY = 0.1
 _ONLY_A_WARNING = Status.UNCHANGED
 _FEWEST_PAIRS = 10
 """A call limit that allows fewer has measured nothing."""
@@ -71,6 +70,7 @@ def summarise(
         pairs=tuple(pairs),
     )
     if trial.lost:
+        warnings += [trial.blind] if trial.blind else []
         doubts = [doubt for doubt in doubts if doubt.status is Status.ERROR]
     findings = *_losses(trial), *doubts
     return SuiteEvidence(cases, findings, tuple(warnings), side_by_side=result if every else None)
@@ -92,11 +92,9 @@ def _unmeasured(trial: Trial, every: Sequence[JudgedPair]) -> Iterator[SuiteFind
     """A failed call may have been the one that showed a loss."""
     stopped = [(c.stopped, c.case.id) for c in trial.tried if c.stopped and not c.has_no_control]
     stopped += [(trial.error, "the planted pairs")] if trial.error else []
-    own = [name for error, name in stopped if type(error) is MeasureError]
-    # Real traffic holds a few cases that a judge refuses. Too few cannot hide a loss.
-    few = (
-        len(stopped) == len(own) <= trial.whole.tolerance * len(trial.tried) and not trial.in_doubt
-    )
+    # Real traffic holds a few cases that a judge refuses.
+    few = all(type(error) is MeasureError for error, _ in stopped) and not trial.in_doubt
+    few &= not _could_hide_a_loss(trial, {name for _, name in stopped}, trial.whole.tolerance)
     ids: defaultdict[str, list[str]] = defaultdict(list)
     ran_out = next((error for error, _ in stopped if isinstance(error, BudgetSpent)), None)
     for error, name in stopped:
@@ -118,26 +116,38 @@ def _blind(trial: Trial, every: Sequence[JudgedPair]) -> Iterator[SuiteFinding]:
         yield SuiteFinding(Status.INCONCLUSIVE, Cause.CANNOT_FAIL, Fact.ONLY_CACHED)
 
 
+def _could_hide_a_loss(trial: Trial, ids: Collection[str], most: float) -> bool:
+    """Whether these cases are over that share of the suite's, or over a tag's tolerance."""
+    in_tags = ((sum(c.case.id in ids for c in t.cases[: t.size]), t) for t in trial.tags)
+    whole = len(ids) > min(most, MOST_STOPPED) * len(trial.tried)
+    return whole or any(n > max(tag.tolerance * tag.size, 1) for n, tag in in_tags)
+
+
 def _no_old_reply(trial: Trial, every: Sequence[JudgedPair]) -> Iterator[SuiteFinding]:
     """No baseline can show that the control ran soundly, so its replies must."""
     tried, of_app = trial.tried, bool(trial.plan.base and trial.plan.base.app)
     lacking = [case for case in tried if trial.has_no_old_reply(case)]
-    left_out = [case for case in lacking if not case.pairs or trial.drop(case.pairs[0]) is None]
     status, why = Status.ERROR, ""
     if of_app and _commonest(every, "old") - _commonest(every, "new") > len(every) / 2:
         lacking, why = tried, "It gives the same reply to most of them, and the new code does not."
     elif 2 * len(lacking) <= len(tried):
-        few = len(left_out) <= _FEW_WITHOUT_OLD_REPLY * len(tried)
-        lacking, status = left_out, _ONLY_A_WARNING if few else Status.INCONCLUSIVE
+        lacking = [case for case in lacking if not case.pairs or trial.drop(case.pairs[0]) is None]
+        many = _could_hide_a_loss(trial, {case.case.id for case in lacking}, MOST_STOPPED)
+        status = Status.INCONCLUSIVE if many else _ONLY_A_WARNING
+        if of_app and trial.drops(trial.whole).estimate.drop < -settings.FLIP:
+            yield SuiteFinding(Status.INCONCLUSIVE, Cause.NO_OLD_REPLY, Fact.OLD_CODE_ALWAYS_LOSES)
     if lacking:
         if not why and (pairs := lacking[0].pairs):
             old = pairs[0].old
             why = f"Its reply {fault(old) or 'is a refusal'}. {shorten(old.text, 300)}".strip()
         ids = tuple(case.case.id for case in lacking)
-        fact = NoOldReply(ids, len(tried), why or str(lacking[0].stopped), of_app)
-        yield SuiteFinding(status, Cause.NO_OLD_REPLY, fact)
-    elif of_app and trial.drops(trial.whole).estimate.drop < -settings.FLIP:
-        yield SuiteFinding(Status.INCONCLUSIVE, Cause.NO_OLD_REPLY, Fact.OLD_CODE_ALWAYS_LOSES)
+        both = 2 * sum(bool(c.pairs and fault(c.pairs[0].new)) for c in lacking) > len(lacking)
+        fact = NoOldReply(
+            ids, len(tried), why or str(lacking[0].stopped), of_app and not both, both
+        )
+        # Where both fail, accepting the change is not the remedy.
+        cause = Cause.SIDE_BY_SIDE if both and status is Status.ERROR else Cause.NO_OLD_REPLY
+        yield SuiteFinding(status, cause, fact)
 
 
 def _commonest(pairs: Sequence[JudgedPair], side: str) -> int:
@@ -148,7 +158,7 @@ def _commonest(pairs: Sequence[JudgedPair], side: str) -> int:
 def _not_seen(
     trial: Trial, every: Sequence[JudgedPair], differing: Sequence[JudgedPair]
 ) -> Iterator[Remark]:
-    if every and every[0].case.request.app and not differing:
+    if every and every[0].case.request.app and not (differing or fault(every[0].old)):
         yield Fact.OLD_CODE_IS_THE_SAME
     unseen = (t for t in trial.tags if t.has_more and t.size < settings.FEWEST_TAG_CASES)
     yield from listed(Listing.TAGS_NOT_SEEN, [t.measured.name for t in unseen if not trial.is_over])

@@ -27,14 +27,17 @@ from gate.verdict.stats.paired import sign_p
 from gate.verdict.waves import in_waves
 
 _CALLS_A_PAIR = 4
-_MOST_STOPPED = 0.1
+_ROUNDS = 12
+"""About how many rounds of new processes confirm a plain loss."""
+
+MOST_STOPPED = 0.1
 """Past this share of cases with a failed call, no further ones are tried."""
 
 
 def most_calls(plan: SuitePlan) -> int:
     """If the whole suite is in doubt. A tag that is in doubt can add as much again."""
     cases, further = len(plan.side_by_side), settings.MOST_PAIRS_IN_DOUBT + settings.MEAN_MOST_PAIRS
-    return cases and _CALLS_A_PAIR * (cases + further) + 2 * settings.MOST_PLANTS
+    return cases and _CALLS_A_PAIR * (cases + further) + 4 * settings.MOST_PLANTS
 
 
 class Trial:
@@ -64,7 +67,7 @@ class Trial:
         tried = self.tried
         failed = sum(not case.pairs and not case.has_no_control for case in tried)
         no_old_reply = 2 * sum(map(self.has_no_old_reply, tried)) > len(tried)
-        stuck = self.blind or self.error or no_old_reply or failed > _MOST_STOPPED * len(tried)
+        stuck = self.blind or self.error or no_old_reply or failed > MOST_STOPPED * len(tried)
         return bool(self.lost or stuck)
 
     def has_no_old_reply(self, case: PairedCase) -> bool:
@@ -74,7 +77,8 @@ class Trial:
 
     def drop(self, pair: JudgedPair) -> int | None:
         excused = pair.drop < 0 and _is_no_reply(pair, "old")
-        return None if self.control_fails and excused else pair.drop
+        neither = fault(pair.old) and fault(pair.new)
+        return None if neither or (self.control_fails and excused) else pair.drop
 
     def drops(self, group: Group) -> Drops:
         return group.drops(self.drop, self._shards)
@@ -189,8 +193,12 @@ class Trial:
         async def fresh(case: PairedCase, count: int) -> list[int]:
             return [self._proof(pair) or 0 for pair in (await case.take(start + count))[start:]]
 
+        few, limit = settings.CASES_A_PROCESS, self._source.call_limit
+        if limit:
+            few = min(few, max((limit - self._source.calls_made) // (_CALLS_A_PAIR * _ROUNDS), 1))
+
         async def by_process(count: int) -> list[int]:
-            drawn = await gather_all(fresh(c, count) for c in lost[: settings.CASES_A_PROCESS])
+            drawn = await gather_all(fresh(case, count) for case in lost[:few])
             return [(sum(one) > 0) - (sum(one) < 0) for one in zip(*drawn, strict=True)]
 
         allowed = group.alpha * group.drops(self._proof).evidence
