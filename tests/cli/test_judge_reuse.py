@@ -11,6 +11,8 @@ def test_equal_replies_share_an_embedding_and_in_the_screen_a_judgement(project,
     def answer(body):
         if body["model"] != "judge":
             return f"reply {next(turns) % 3}"
+        if "Purple gravel" in str(body):
+            return '{"score": 0}'
         return '{"score": 1}' if "reply 0" in str(body) else '{"score": 0.9}'
 
     model.answer = answer
@@ -29,4 +31,4 @@ def test_equal_replies_share_an_embedding_and_in_the_screen_a_judgement(project,
     assert asked() == (2 * 40, 4)
     project.prompt(BENIGN)
     assert project.check().code == 0
-    assert asked() == (6, 4)
+    assert asked() == (6 + 1, 4)  # One planted reply shows that the judge can fail one.
