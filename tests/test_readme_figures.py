@@ -74,3 +74,11 @@ def test_the_readme_has_no_figure_that_goes_unchecked():
     for pattern in (TOLERANCE, *(in_readme for in_readme, _, _ in QUOTED)):
         text = re.sub(pattern, "", text)
     assert re.findall(r"\b\d\S*", text) == [], "Add the new figure to QUOTED."
+
+
+def test_the_readmes_rows_for_no_labels_are_in_their_page():
+    rows, quoted = (
+        error_rates(name, "Edit") for name in ("docs/side-by-side-method.md", "README.md")
+    )
+    assert quoted
+    assert all(any(one.items() <= row.items() for row in rows) for one in quoted)

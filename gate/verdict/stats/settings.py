@@ -176,7 +176,7 @@ CASES_A_PROCESS = 8
 
 PLANTS_A_LOOK, MOST_PLANTS, PLANT_MARK, PLANT_PENALTY = 4, 24, 8, 2
 """A judge scores 1 for choosing the real reply, and loses the penalty for the planted one. It must
-reach the mark before it falls as far below zero. One that guesses does so about 1 time in 100."""
+reach the mark before it falls as far below zero. One that guesses does so 1 or 2 times in 100."""
 
 LENGTH_RATIO, LONGER_WINS, FEWEST_DECIDED = 1.25, 0.7, 5
 """A warning is given when length changed by this much, and the longer reply won this often."""
