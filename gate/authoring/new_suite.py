@@ -127,7 +127,7 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
 
 def _side_by_side(options: InitOptions) -> list[str]:
     keys = {"model": options.judge, "provider": options.provider if options.app else None}
-    keys["api"] = options.api or ("messages" if options.provider == "anthropic" else None)
+    keys["api"] = stated_api(options.api, options.provider)
     default = (
         "Until you do, the judge has only the case to go by."
         if options.app
@@ -161,10 +161,15 @@ def _model_settings(options: InitOptions, *, from_file: bool) -> list[str]:
     return lines
 
 
+def stated_api(api: str | None, provider: str | None) -> str | None:
+    """What to write as `api`. None where the default will do."""
+    return api or ("messages" if provider == "anthropic" else None)
+
+
 def _api(options: InitOptions, *, from_file: bool) -> list[str]:
     if options.provider == LOCAL and options.api not in (None, "chat"):
         raise InputError("The provider local runs in-process, and has no API. Remove --api.")
-    api = options.api or ("messages" if options.provider == "anthropic" else None)
+    api = stated_api(options.api, options.provider)
     lines = [f"api: {api}"] if api else []
     if api == "messages" and not from_file:
         limit = f"params: {{max_tokens: {DEFAULT_MAX_TOKENS}}}"

@@ -76,10 +76,8 @@ async def audit(picks: Sequence[Pick], judges: Sequence[Judge], source: LiveRepl
 
 
 async def _audit_one(picks: Sequence[Pick], judge: Judge, source: LiveReplies) -> JudgeAudit:
-    scope, blank = (
-        f"audit/{judge.name}",
-        JudgeAudit(judge.name, judge.provider, judge.model, judge.check, ()),
-    )
+    scope = f"audit/{judge.name}"
+    blank = JudgeAudit(judge.name, judge.provider, judge.model, judge.check, ())
 
     async def compared(pick: Pick, *replies: Sample) -> Preference:
         return await Judgements(source, scope, pick.line).prefer(
@@ -89,11 +87,7 @@ async def _audit_one(picks: Sequence[Pick], judge: Judge, source: LiveReplies) -
     async def scored(pick: Pick, reply: Sample) -> tuple[float, str]:
         shown = judge_input(pick.case, reply.text, reply.reply)
         judgements = Judgements(source, scope, pick.line)
-        try:
-            return await score_reply(judge.settings, shown, judgements.ask)
-        except MeasureError:
-            judgements.discard_last()
-            raise
+        return await judgements.judged(score_reply(judge.settings, shown, judgements.ask))
 
     async def answer(pick: Pick) -> Answered:
         replies = pick.first, pick.second
@@ -119,8 +113,6 @@ async def _audit_one(picks: Sequence[Pick], judge: Judge, source: LiveReplies) -
         source.pool.reopen(judge.provider)
         return replace(blank, error=str((lasting or errors)[0]))
     replies = (source.replies.of(key)[index] for key, index in source.used if key[0] == scope)
-    cost, answers = (
-        call_cost(usages(replies), judge.prices),
-        sorted(answers, key=lambda a: a.pick.line),
-    )
+    cost = call_cost(usages(replies), judge.prices)
+    answers.sort(key=lambda one: one.pick.line)
     return replace(blank, answers=answers, cost=cost, left_out=tuple(map(str, errors)))

@@ -136,20 +136,24 @@ async def _compare_suite(
         found = await _compare_graded(lineup, terms, source)
     if suite.side_by_side:
         by_grading, found = found[1:], found[:1] or [Judgement(Standing.CURRENT)]
+        plan = plan_suite(None, suite, Baseline())
         for side, earlier in zip_longest(others, by_grading):
-            streams = LiveStreams([plan_suite(None, suite, Baseline())], tree, source)
+            streams = LiveStreams([plan], tree, source)
             found.append(combined(earlier, await judge_replies(suite, side, streams, tests)))
             _reopen(lineup, source)
     entries = [
         Entry(name, side.provider, side.model, judged, _cost(suite.name, side, source))
         for (name, side), judged in zip(lineup.sides.items(), found, strict=True)
     ]
-    runs, judge = (
-        max((case.runs for case in graded), default=0),
-        suite.side_by_side or {"model": ""},
+    return SuiteComparison(
+        name=suite.name,
+        cases=len(suite.cases),
+        runs=max((case.runs for case in graded), default=0),
+        pooled=lineup.pooled or not graded,
+        tolerance=suite.tolerance,
+        entries=tuple(entries),
+        judge=suite.side_by_side["model"] if suite.side_by_side else "",
     )
-    sizes = len(suite.cases), runs, lineup.pooled or not graded
-    return SuiteComparison(suite.name, *sizes, suite.tolerance, tuple(entries), judge["model"])
 
 
 async def _compare_graded(lineup: _Lineup, terms: Terms, source: LiveReplies) -> list[Judgement]:

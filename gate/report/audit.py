@@ -1,6 +1,5 @@
 """An audit of judges, as terminal text and as JSON."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
@@ -10,7 +9,7 @@ from tabulate import tabulate
 from gate.messages import LEADS
 from gate.report import phrases
 from gate.report.escape import one_line
-from gate.report.json_csv import FORMAT, spend_fields
+from gate.report.json_csv import report_json, spend_fields
 from gate.text import NO_VALUE, count, list_ids, percent, points, shorten
 from gate.verdict.audit import GOOD_ENOUGH, SURELY_ABOVE, Answered, AuditResult, JudgeAudit
 
@@ -95,16 +94,14 @@ def _disagreement(one: Answered) -> dict[str, Any]:
 
 
 def audit_json(result: AuditResult) -> str:
-    fields = {
-        "format": FORMAT,
+    return report_json(
         **spend_fields(result.spend),
-        "summary": headline(result),
-        "recommended": result.recommended and result.recommended.name,
-        "picks": len(result.picks),
-        "chose_longer": result.chose_longer,
-        "judges": [_judge(judge) for judge in result.judges],
-    }
-    return json.dumps(fields, indent=2, ensure_ascii=False) + "\n"
+        summary=headline(result),
+        recommended=result.recommended and result.recommended.name,
+        picks=len(result.picks),
+        chose_longer=result.chose_longer,
+        judges=[_judge(judge) for judge in result.judges],
+    )
 
 
 def _judge(judge: JudgeAudit) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """A comparison of models or prompts as terminal text, Markdown and JSON."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
@@ -10,7 +9,7 @@ from tabulate import tabulate
 from gate.report import overall, phrases, side_by_side
 from gate.report.call_cost import latency, money
 from gate.report.escape import markdown, one_line, sentence
-from gate.report.json_csv import FORMAT, slice_fields, spend_fields
+from gate.report.json_csv import report_json, slice_fields, spend_fields
 from gate.report.sentences import say_all, slice_name, wins
 from gate.text import NO_VALUE, count, list_ids, percent, points, shorten
 from gate.verdict.compare.results import (
@@ -205,9 +204,8 @@ def compare_json(result: CompareResult) -> str:
         }
         for suite in result.suites
     ]
-    whole = {"partial": result.partial, "notices": result.notices, "suites": suites}
-    fields = {"format": FORMAT, **spend_fields(result.spend), **whole}
-    return json.dumps(fields, indent=2, ensure_ascii=False) + "\n"
+    spend = spend_fields(result.spend)
+    return report_json(**spend, partial=result.partial, notices=result.notices, suites=suites)
 
 
 def _entry(entry: Entry) -> dict[str, Any]:

@@ -43,7 +43,7 @@ CSV_COLUMNS = (
 
 
 def check_json(result: CheckResult) -> str:
-    return _dumps(
+    return report_json(
         verdict=result.verdict,
         partial=result.partial,
         **spend_fields(result.spend),
@@ -55,7 +55,7 @@ def check_json(result: CheckResult) -> str:
 
 
 def run_json(result: RunResult) -> str:
-    return _dumps(
+    return report_json(
         **spend_fields(result.spend),
         partial=result.partial,
         replayed=result.replayed,
@@ -74,7 +74,7 @@ def run_csv(result: RunResult) -> str:
     return out.getvalue()
 
 
-def _dumps(**fields: Any) -> str:
+def report_json(**fields: Any) -> str:
     return json.dumps({"format": FORMAT, **fields}, indent=2, ensure_ascii=False) + "\n"
 
 

@@ -104,7 +104,7 @@ def _blocks(result: CheckResult, active: list[SuiteView], detail: _Detail) -> It
 
 def _what_moved(view: SuiteView, detail: _Detail) -> Iterator[str]:
     yield _list(view.slices, min(_MOST_SLICES, detail.sentences))
-    if view.look.mood in ("bad", "warn"):
+    if view.look.needs_attention:
         yield _losses(view, detail)
     shown, rest = _split(view, detail)
     yield _cases(view, shown)
@@ -144,7 +144,7 @@ def _folded(view: SuiteView, detail: _Detail) -> Iterator[tuple[str, str]]:
         yield "A patch that undoes the cause", patch_markdown(view.blame.patch, detail.diff)
     if detail.examples and view.rerun:
         yield "Check these cases on your machine", fenced(view.rerun, "sh")
-    if view.look.mood not in ("bad", "warn"):
+    if not view.look.needs_attention:
         yield "Where the old reply was better", _losses(view, detail)
     folded = _split(view, detail)[1][: detail.folded]
     yield f"{count(len(folded), 'more case')} that moved", _cases(view, folded)

@@ -187,15 +187,13 @@ def wins(better: int, worse: int) -> str:
 
 def _old_reply_wins(fact: facts.OldReplyWins) -> str:
     loss = points((fact.worse - fact.better) / fact.pairs)
-    text = f"That is a loss of {loss} points, beyond the tolerance of {fact.tolerance * 100:g}"
+    lead = "The old reply wins more often:"
     if fact.measured.kind is SliceKind.TAG:
         counts = f"{wins(fact.better, fact.worse)} of {fact.pairs:,}"
-        text = f"On the {slice_name(fact.measured)}, the new reply is {counts}. {text}"
-    else:
-        text = text.replace("That is", "The old reply wins more often:")
-    return (
-        f"{text}, {'and more than chance explains' if fact.confirmed else 'but it may be chance'}."
-    )
+        lead = f"On the {slice_name(fact.measured)}, the new reply is {counts}. That is"
+    size = f"a loss of {loss} points, beyond the tolerance of {fact.tolerance * 100:g}"
+    chance = "and more than chance explains" if fact.confirmed else "but it may be chance"
+    return f"{lead} {size}, {chance}."
 
 
 def _mean_fell(fact: facts.MeanFell) -> str:

@@ -63,7 +63,7 @@ def _suite(view: SuiteView) -> str:
     blocks = [
         "\n".join([*map(one_line, top), *_tagged("weakens the suite", view.weakenings)]),
         "\n".join(f"  {one_line(text)}" for text in view.slices[:_MOST_SLICES]),
-        *(map(_loss, view.losses) if view.look.mood in ("bad", "warn") else ()),
+        *(map(_loss, view.losses) if view.look.needs_attention else ()),
         _table(view.header, [_cells(row, row.case.head) for row in rows if row.case.head]),
         "\n".join([*below, *_tagged("warning", view.warnings), *_tagged("note", view.notices)]),
     ]

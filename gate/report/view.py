@@ -33,6 +33,10 @@ class Look(Enum):
     def __init__(self, icon: str, mood: Mood, title: str) -> None:
         self.icon, self.mood, self.title = icon, mood, title
 
+    @property
+    def needs_attention(self) -> bool:
+        return self.mood in ("bad", "warn")
+
 
 @dataclass(frozen=True, eq=False)
 class Row:

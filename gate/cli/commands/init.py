@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gate.authoring import promptfoo, workflow
 from gate.authoring.new_app import NewApp, new_app
-from gate.authoring.new_suite import InitOptions, draft_suite, suite_path
+from gate.authoring.new_suite import InitOptions, draft_suite, stated_api, suite_path
 from gate.cli import options
 from gate.cli.console import Console
 from gate.cli.init_ending import Started, finish
@@ -106,7 +106,7 @@ def _from_promptfoo(args: Namespace, tree: Folder, path: str) -> Started:
         raise InputError("To replace the config's providers, give --model too.")
     provider = options.provider(args.provider) if args.provider else None
     own = {"provider": provider, "model": args.model, "temperature": args.temperature}
-    own["api"] = args.api or ("messages" if provider == "anthropic" else None)
+    own["api"] = stated_api(args.api, provider)
     drafts = promptfoo.draft_suites(
         tree, path, args.name, {key: value for key, value in own.items() if value is not None}
     )

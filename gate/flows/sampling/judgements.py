@@ -1,7 +1,7 @@
 """The calls that grade one sample, each under a number that a resumed or merged run finds again."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Awaitable, Mapping
+from typing import Any, TypeVar
 
 from gate.errors import MeasureError
 from gate.flows.sampling.replies import ReplySource
@@ -10,6 +10,8 @@ from gate.grading.preference import prefer
 from gate.messages import Preference, Reply, Request, Sample
 from gate.providers.saved.reply_file import Key
 from gate.suites.types import Case
+
+T = TypeVar("T")
 
 _TRIES = 6
 """For a judgement that is not cached. A cache with 3 hits in 10 defeats them 1 time in 1,400."""
@@ -52,16 +54,16 @@ class Judgements:
 
     async def prefer(self, judge: Mapping[str, Any], case: Case, *replies: Sample) -> Preference:
         first, second = replies
-        try:
-            return await prefer(judge, case, first, second, self.ask)
-        except MeasureError:
-            self.discard_last()
-            raise
+        return await self.judged(prefer(judge, case, first, second, self.ask))
 
-    def discard_last(self) -> None:
-        """The last judgement or embedding was of no use, so a later command should ask again."""
-        for key, index in self._last:
-            self._source.discard_for_next_run(key, [index])
+    async def judged(self, job: Awaitable[T]) -> T:
+        """If the job fails, its last call was of no use, so a later command should ask again."""
+        try:
+            return await job
+        except MeasureError:
+            for key, index in self._last:
+                self._source.discard_for_next_run(key, [index])
+            raise
 
     async def _call(self, key: Key, request: Request, index: int, *older: int) -> Reply:
         self._last.append((key, index))

@@ -106,11 +106,7 @@ class GradedSamples:
             0 if self._shares_judgements else index,
             fresh_from=0 if self._confirming else 1 if self._screening else None,
         )
-        try:
-            sample = await grade(self._case, reply, judge.ask)
-        except MeasureError:
-            judge.discard_last()
-            raise
+        sample = await judge.judged(grade(self._case, reply, judge.ask))
         repeated = judge.gave_cached and not self._screening
         return replace(sample, reply=replace(reply, cached=True)) if repeated else sample
 

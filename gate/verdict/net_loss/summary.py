@@ -14,7 +14,7 @@ from gate.verdict.policy import CaseEvidence, SuiteEvidence
 from gate.verdict.results.check import Status, SuiteFinding
 from gate.verdict.results.facts import Fact, Remark
 from gate.verdict.stats import settings
-from gate.verdict.stats.paired import detectable_loss, z_of
+from gate.verdict.stats.paired import detectable_loss, detectable_past
 from gate.verdict.stats.rates import difference, rates
 from gate.verdict.tally import Sides
 
@@ -111,5 +111,4 @@ def _detectable_loss(plan: SuitePlan, whole: Decision, alpha: float) -> float | 
     needed = detectable_loss(cases, spread, settings.LUCK_P / plan.among)
     if noise:
         needed = max(needed, detectable_loss(cases * settings.PAIRS_A_CASE, noise, alpha))
-    past_tolerance = plan.tolerance.suite + z_of(0.1) * ((spread + needed) / cases) ** 0.5
-    return round(min(max(needed, past_tolerance), 1.0), 3)
+    return detectable_past(plan.tolerance.suite, needed, cases, spread)

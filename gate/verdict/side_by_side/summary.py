@@ -28,7 +28,7 @@ from gate.verdict.side_by_side.groups import Drops
 from gate.verdict.side_by_side.pairs import content, fault, label
 from gate.verdict.side_by_side.trial import MOST_STOPPED, Trial
 from gate.verdict.stats import settings
-from gate.verdict.stats.paired import detectable_loss, z_of
+from gate.verdict.stats.paired import detectable_loss, detectable_past
 
 _MOST_LOSSES, _MOST_MOVES, _MOST_TAGS = 3, 5, 5
 _ONLY_A_WARNING = Status.UNCHANGED
@@ -160,8 +160,9 @@ def _not_seen(
 ) -> Iterator[Remark]:
     if every and every[0].case.request.app and not (differing or fault(every[0].old)):
         yield Fact.OLD_CODE_IS_THE_SAME
-    unseen = (t for t in trial.tags if t.has_more and t.size < settings.FEWEST_TAG_CASES)
-    yield from listed(Listing.TAGS_NOT_SEEN, [t.measured.name for t in unseen if not trial.is_over])
+    if not trial.is_over:
+        unseen = (t for t in trial.tags if t.has_more and t.size < settings.FEWEST_TAG_CASES)
+        yield from listed(Listing.TAGS_NOT_SEEN, [tag.measured.name for tag in unseen])
 
 
 def _could_fail(trial: Trial, whole: Drops) -> bool:
@@ -178,8 +179,7 @@ def _could_fail(trial: Trial, whole: Drops) -> bool:
 def _detectable(trial: Trial, whole: Drops) -> float:
     cases = max(len(whole.cases), 1)
     needed = detectable_loss(cases, whole.spread, trial.rule.level(trial.whole.measured))
-    past_tolerance = whole.tolerance + z_of(0.1) * ((whole.spread + needed) / cases) ** 0.5
-    return round(min(max(needed, past_tolerance), 1.0), 3)
+    return detectable_past(whole.tolerance, needed, cases, whole.spread)
 
 
 def _clearest(trial: Trial, pairs: Sequence[JudgedPair]) -> tuple[Loss, ...]:

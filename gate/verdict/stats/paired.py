@@ -125,3 +125,9 @@ def detectable_loss(pairs: int, spread: float, level: float) -> float:
     """
     factor = (z_of(level) + z_of(0.1)) ** 2 / pairs
     return (factor + sqrt(factor * factor + 4 * factor * spread)) / 2
+
+
+def detectable_past(tolerance: float, needed: float, cases: int, spread: float) -> float:
+    """A loss of at least `needed`, whose estimate also passes the tolerance 9 times in 10."""
+    past_tolerance = tolerance + z_of(0.1) * sqrt((spread + needed) / cases)
+    return round(min(max(needed, past_tolerance), 1.0), 3)
