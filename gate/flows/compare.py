@@ -43,11 +43,13 @@ class _Lineup:
     """By name, the suite itself first. All have the same cases, with their own requests."""
 
     @property
+    def own(self) -> Suite:
+        return next(iter(self.sides.values()))
+
+    @property
     def tests(self) -> list[bool]:
         """For each way in which it is judged, whether that is by many cases together."""
-        suite = next(iter(self.sides.values()))
-        graded = not all(case.side_by_side_only for case in suite.cases)
-        return [self.pooled] * graded + [True] * bool(suite.side_by_side)
+        return [self.pooled] * bool(_graded(self.own)) + [True] * bool(self.own.side_by_side)
 
 
 async def compare(tree: Tree, source: LiveReplies, options: CompareOptions) -> CompareResult:
@@ -77,6 +79,10 @@ def _without_replays(suite: Suite) -> Suite:
     return replace(suite, cases=tuple(case for case in suite.cases if not case.rule.replayed))
 
 
+def _graded(suite: Suite) -> list[Case]:
+    return [case for case in suite.cases if not case.side_by_side_only]
+
+
 def _line_up(tree: Tree, suite: Suite, options: CompareOptions) -> _Lineup:
     if suite.app:
         raise InputError(
@@ -84,7 +90,7 @@ def _line_up(tree: Tree, suite: Suite, options: CompareOptions) -> _Lineup:
             "and run `prompt-gate check`, or choose other suites with --suite.",
             file=suite.path,
         )
-    many = sum(not case.side_by_side_only for case in suite.cases) >= NET_LOSS_FROM
+    many = len(_graded(suite)) >= NET_LOSS_FROM
     pooled = many or (suite.block_on is BlockOn.NET_LOSS and not options.only.ids)
     most = NET_LOSS_RUNS_AT_ZERO if suite.temperature == 0 else NET_LOSS_RUNS
 
@@ -125,7 +131,7 @@ async def _compare_suite(
     tree: Tree, lineup: _Lineup, lineups: Sequence[_Lineup], source: LiveReplies
 ) -> SuiteComparison:
     suite, *others = lineup.sides.values()
-    graded = [case for case in suite.cases if not case.side_by_side_only]
+    graded = _graded(suite)
     tests = sum(len(other.tests) for other in lineups)
     among = sum(sum(other.tests) for other in lineups)
     found: list[Judgement] = []
@@ -157,8 +163,7 @@ async def _compare_suite(
 
 
 async def _compare_graded(lineup: _Lineup, terms: Terms, source: LiveReplies) -> list[Judgement]:
-    name = next(iter(lineup.sides.values())).name
-    sides = [[c for c in side.cases if not c.side_by_side_only] for side in lineup.sides.values()]
+    name, sides = lineup.own.name, [_graded(side) for side in lineup.sides.values()]
     # Cases that every side sends alike are copies, and take the replies of the first.
     first: dict[tuple[str, ...], str] = {}
     original = {

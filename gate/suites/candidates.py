@@ -15,6 +15,7 @@ from gate.suites.load import load_suite
 from gate.suites.readers.yaml import read_yaml
 from gate.suites.types import Prices, Suite
 
+MODEL_NAME = re.compile(r"[^,=\s]+")
 _KEYS = ("provider", "api", "temperature", "prices", "currency", "prompt", "params.NAME")
 _NEXT_SETTING = re.compile(r"(?:^|(?<![,\s])[,\s]+)(?=[\w.]+=)")
 _PRICES = re.compile(r"(\d{1,9}|\d{0,9}\.\d+)/(\d{1,9}|\d{0,9}\.\d+)")
@@ -38,7 +39,7 @@ def parse_candidate(text: str) -> Candidate:
     """`NAME,KEY=VALUE,...`. No model's name holds a comma or an equals sign."""
     written = f"--model {text[:200]}"
     model, *pairs = _NEXT_SETTING.split(text.strip())
-    if not re.fullmatch(r"[^,=\s]+", model):
+    if not MODEL_NAME.fullmatch(model):
         raise InputError(
             f"{written}: give one model's name, and then any settings, such as "
             "`--model NAME,provider=groq,prices=0.10/0.40`. Repeat the flag for each model."

@@ -17,6 +17,7 @@ from gate.errors import InputError
 from gate.file_tree import Overlay
 from gate.flows.workspace import open_workspace
 from gate.folder import Folder
+from gate.suites.candidates import MODEL_NAME
 from gate.suites.discover import find_suites, suite_name
 from gate.suites.format.suite import ColumnsSpec
 from gate.suites.load import load_suite
@@ -77,7 +78,7 @@ def _one_suite(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) -
 
 
 def _judge(model: str | None) -> str | None:
-    if model is not None and not re.fullmatch(r"[^,=\s]+", model):
+    if model is not None and not MODEL_NAME.fullmatch(model):
         raise InputError("--judge should be one model's name. Other settings go in the suite.")
     return model
 

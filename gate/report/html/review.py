@@ -1,6 +1,7 @@
 """The pairs that a person reviews in the page, without being shown which reply is the new one."""
 
 import random
+from dataclasses import asdict
 from typing import Any
 
 from gate.report.html.gallery import Gallery
@@ -25,8 +26,7 @@ def _pair(pair: JudgedPair, old_first: bool, gallery: Gallery) -> dict[str, Any]
     first, second = (pair.old, pair.new) if old_first else (pair.new, pair.old)
     rest: dict[str, Any] = {"id": case.id, "vars": case.vars, "history": case.history}
     for name, sample in (("first", first), ("second", second)):
-        calls = sample.reply.tool_calls
-        rest[f"{name}_tool_calls"] = [{"name": c.name, "arguments": c.arguments} for c in calls]
+        rest[f"{name}_tool_calls"] = [asdict(call) for call in sample.reply.tool_calls]
     rest |= {"images": images, "tags": case.tags}
     row = {"input": case.input, "first": first.text, "second": second.text}
     return {

@@ -130,14 +130,13 @@ def _side_by_side(
 ) -> tuple[list[MovedCase], list[MovedCase]]:
     fallen = {f.remark.measured for f in findings if isinstance(f.remark, OldReplyWins)}
     broken, fixed = list[MovedCase](), list[MovedCase]()
-    for pair in sorted(pairs, key=lambda pair: -abs(pair.lead)):
+    for pair in sorted((pair for pair in pairs if pair.lead), key=lambda pair: -abs(pair.lead)):
         case, status = pair.case, Status.BROKEN if pair.lead > 0 else Status.IMPROVED
         blocks = bool(fallen & {ACCURACY, *slices_of(case, case.tags)})
         moved = MovedCase(
             case, CaseResult(case.id, "", "", status), (1, 1), (0, 1), blocks, pair=pair
         )
-        if pair.lead:
-            (broken if pair.lead > 0 else fixed).append(moved)
+        (broken if pair.lead > 0 else fixed).append(moved)
     return broken, fixed
 
 

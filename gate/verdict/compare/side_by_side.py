@@ -23,11 +23,9 @@ _WORST_FIRST = (
 
 async def judge_replies(own: Suite, other: Suite, source: SampleSource, tests: int) -> Judgement:
     """`tests` is how many share the luck and the false alarms. The judge is the suite's own."""
-    assert own.side_by_side
-    judge = own.with_task(own.side_by_side)
 
     async def trial(old: Suite, new: Suite) -> SuiteEvidence:
-        old = replace(old, side_by_side=judge, prompt_text=own.prompt_text)
+        old = replace(old, side_by_side=own.side_by_side, prompt_text=own.prompt_text)
         plan = replace(plan_suite(old, new, Baseline()), among=tests)
         if not plan.side_by_side:
             return SuiteEvidence({})

@@ -1,1 +1,1 @@
-"""Judging the old reply against the new one. docs/side-by-side.md describes the method."""
+"""Judging the old reply against the new one. docs/side-by-side-method.md describes how."""

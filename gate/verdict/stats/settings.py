@@ -144,7 +144,7 @@ FLIP = 0.5
 SHOWN_MOVE = 0.1
 """A slice that moved less is not worth a reader's time."""
 
-# Judging side by side. docs/side-by-side.md explains the steps.
+# Judging side by side. docs/side-by-side-method.md explains the steps.
 
 FIRST_CASES, CASES_A_LOOK = 40, 20
 """Enough to block a plain loss at once, and then few enough to stop soon after it is known."""
