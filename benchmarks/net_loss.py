@@ -59,8 +59,9 @@ def noisy_row(trials: int, index: int) -> list[str]:
     rates = measure(edit.draw, trials := trials_for(edit.cases, trials))
     met = rates.samples <= (HARMLESS_SAMPLES if edit.harmless else HARMFUL_SAMPLES)
     *cells, samples = _cells(rates)
+    alone = f"{rates.edit_covered:.1%}" if edit.drifts else ""
     size = [edit.name, f"{edit.cases:,}", str(edit.labels), str(trials)]
-    return [*size, *cells, marked(samples, met), *rates.headline]
+    return [*size, *cells, marked(samples, met), *rates.headline, alone]
 
 
 def _cells(rates: Rates) -> list[str]:
@@ -83,7 +84,15 @@ def main() -> int:
         columns = ["Real edit", "Edits", "Cases", "Trials", "Target", *OURS, *RIVALS]
         row = partial(recorded_row, args.folder, args.trials, not args.no_statgate)
         return print_table(columns, row, args.rows or range(len(RECORDED)))
-    columns = ["Simulated edit", "Cases", "Labels", "Trials", *OURS, *HEADLINE]
+    columns = [
+        "Simulated edit",
+        "Cases",
+        "Labels",
+        "Trials",
+        *OURS,
+        *HEADLINE,
+        "It covers the edit alone",
+    ]
     return print_table(columns, partial(noisy_row, args.trials), args.rows or range(len(EDITS)))
 
 

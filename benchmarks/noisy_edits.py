@@ -36,6 +36,14 @@ def thinner(before: list[float], labels: list[int], rng: random.Random) -> list[
     return [value * 0.9 for value in before]
 
 
+def fewer_mistakes(before: list[float], labels: list[int], rng: random.Random) -> list[float]:
+    return [value + 0.4 * (1 - value) for value in before]
+
+
+def flipping(share: float, to: float) -> Change:
+    return lambda before, labels, rng: [to if rng.random() < share else p for p in before]
+
+
 def falls_to(level: float) -> Change:
     return lambda before, labels, rng: [level] * len(before)
 
@@ -59,6 +67,10 @@ class NoisyEdit:
     harmless: bool = False
     tags: int = 0
     start: Callable[[random.Random], float] = accuracy
+
+    @property
+    def drifts(self) -> bool:
+        return self.drift is not same
 
     def draw(self, rng: random.Random) -> list[Truth]:
         expected = numbered(self.labels, self.cases)
@@ -93,4 +105,8 @@ EDITS = [
     NoisyEdit("One label collapses", 300, collapse),
     NoisyEdit("One label collapses", 300, collapse, labels=77),
     NoisyEdit("One label collapses", 2000, collapse, labels=77),
+    NoisyEdit("Gains 7 points", 300, fewer_mistakes),
+    NoisyEdit("None; the provider gains 7 points", 300, same, drift=fewer_mistakes),
+    NoisyEdit("Gains 7 points that drift lost", 300, flipping(0.3, 1), drift=flipping(0.085, 0)),
+    NoisyEdit("Loses 7 points that drift gained", 300, flipping(0.08, 0), drift=fewer_mistakes),
 ]

@@ -11,7 +11,7 @@ from statistics import fmean
 
 from tabulate import tabulate
 
-from benchmarks.simulated import Truth, simulate
+from benchmarks.simulated import Truth, simulate_in_full
 from gate.verdict.results.check import Cause, Verdict
 
 Draw = Callable[[random.Random], Sequence[Truth]]
@@ -31,9 +31,12 @@ class Rates:
     samples: float
     """For each case, on both sides together."""
     errors: Sequence[float]
-    """How far the change in each headline is above the true one."""
+    """How far the change in each headline is above the true one. For a case that is held to its
+    baseline, that is the change since the baseline, as the report says."""
     covered: Sequence[bool | None]
     """Whether each suite's interval holds the true change. None where it shows no interval."""
+    edit_covered: float
+    """The share of intervals that hold the edit's own change, whatever they rest on."""
 
     @property
     def coverage(self) -> float | None:
@@ -52,24 +55,30 @@ class Rates:
 
 def measure(draw: Draw, trials: int, first_seed: int = 0) -> Rates:
     """Each trial has its own seed, so every rule and every release sees the same edits."""
-    outcomes, errors, covered = [], [], []
+    outcomes, errors, covered, own = [], [], [], []
 
     async def run() -> None:
         for seed in range(first_seed, first_seed + trials):
             truths = draw(rng := random.Random(seed))
-            result, samples = await simulate(truths, rng)
+            result, samples, stored = await simulate_in_full(truths, rng)
             causes = [f.cause for suite in result.suites for f in suite.findings if f.status.blocks]
             verdicts = (result.verdict is v for v in (Verdict.REGRESSION, Verdict.INCONCLUSIVE))
             cases = sum(len(truth.base) for truth in truths)
             outcomes.append((*verdicts, Cause.TOTAL in causes, samples / cases))
-            for truth, suite in zip(truths, result.suites, strict=True):
-                shown, real = suite.overall and suite.overall.change, truth.change
-                interval = shown and shown.interval
+            for truth, suite, held in zip(truths, result.suites, stored, strict=True):
+                shown = suite.overall and suite.overall.change
+                real, interval = truth.change + truth.drift(held), shown and shown.interval
                 errors.extend([shown.after - shown.before - real] if shown else [])
-                covered.append(interval and interval[0] - 1e-9 <= real <= interval[1] + 1e-9)
+                covered.append(interval and _holds(interval, real))
+                own.extend([_holds(interval, truth.change)] if interval else [])
 
     asyncio.run(run())
-    return Rates(*map(fmean, zip(*outcomes, strict=True)), errors, covered)
+    means = map(fmean, zip(*outcomes, strict=True))
+    return Rates(*means, errors, covered, fmean(own or [0]))
+
+
+def _holds(interval: tuple[float, float], change: float) -> bool:
+    return interval[0] - 1e-9 <= change <= interval[1] + 1e-9
 
 
 def trials_for(cases: int, trials: int, up_to: int = 100) -> int:

@@ -1,7 +1,7 @@
 """A simulated pull request, decided by the product's own planning, sampling and verdict code."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from statistics import fmean
@@ -16,6 +16,7 @@ from gate.verdict.check import run_comparisons
 from gate.verdict.estimate.simulator import Chances, SimulatedSource
 from gate.verdict.plan import Comparison, plan_suite, together
 from gate.verdict.results.check import CheckResult
+from gate.verdict.rows import suite_rows
 from gate.verdict.suite_result import build_suite_result
 
 Behaviour = float | Mapping[str, float]
@@ -65,6 +66,11 @@ class Truth:
         """What the edit really does to the accuracy over these cases."""
         return fmean(self.accuracies(self.head)) - fmean(self.accuracies(self.base))
 
+    def drift(self, cases: Collection[int]) -> float:
+        """What the provider did to it since the baseline, through these cases."""
+        now, then = self.accuracies(self.base), self.accuracies(self.recorded or self.base)
+        return sum(now[case] - then[case] for case in cases) / len(now)
+
 
 def numbered(labels: int, cases: int) -> list[str]:
     """Expected labels, of equal size."""
@@ -73,6 +79,13 @@ def numbered(labels: int, cases: int) -> list[str]:
 
 async def simulate(truths: Sequence[Truth], rng: random.Random) -> tuple[CheckResult, int]:
     """The result of one check, and the samples that it drew on both sides."""
+    return (await simulate_in_full(truths, rng))[:2]
+
+
+async def simulate_in_full(
+    truths: Sequence[Truth], rng: random.Random
+) -> tuple[CheckResult, int, list[list[int]]]:
+    """Also each suite's cases whose figures rest on the baseline, and not on a control."""
     plans = []
     for number, truth in enumerate(truths):
         base, head = (_suite(truth, prompt, str(number)) for prompt in ("base", "head"))
@@ -89,7 +102,9 @@ async def simulate(truths: Sequence[Truth], rng: random.Random) -> tuple[CheckRe
     source = SimulatedSource(behave, rng)
     evidence = await run_comparisons(plans, source)
     results = tuple(build_suite_result(plan, evidence[plan.name]) for plan in plans)
-    return CheckResult(results), source.samples
+    rows = (suite_rows(plan, evidence[plan.name]) for plan in plans)
+    stored = [[int(r.counted.case.id) for r in found if r.is_from_baseline] for found in rows]
+    return CheckResult(results), source.samples, stored
 
 
 def refreshed(truth: Truth, earlier: Baseline, rng: random.Random) -> Baseline:

@@ -131,7 +131,8 @@ def _overall(whole: Overall) -> dict[str, Any]:
     unknown = dict.fromkeys(("before", "interval", "fixed", "broken"))
     accuracy = asdict(whole.change) if whole.change else unknown
     stability = {"before": whole.stability_before, "after": whole.stability}
-    others = {"stability": stability, "scores": [found._asdict() for found in whole.scores]}
+    scores = [found._asdict() for found in whole.scores]
+    others = {"stability": stability, "scores": scores, "from_baseline": whole.from_baseline}
     return {"cases": whole.cases, **accuracy, "after": whole.accuracy, **others}
 
 

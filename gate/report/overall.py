@@ -93,6 +93,11 @@ def _policy(suite: SuiteResult) -> Iterator[str]:
         f"{most.stability * 100:g} for stability{total}."
     )
     yield f"Accuracy is how often a case is right. Stability is {stability}."
+    if (whole := suite.overall) and whole.change and whole.from_baseline:
+        yield (
+            f"The old accuracy of {count(whole.from_baseline, 'case')} comes from the baseline, "
+            "so the overall change includes any drift at the provider since it was recorded."
+        )
     if suite.detectable_drop is not None:
         yield (
             f"With these cases and samples, this run would catch a drop of "

@@ -22,6 +22,11 @@ class Row(NamedTuple):
     def is_edited(self) -> bool:
         return bool(self.comparison and self.comparison.sends_another)
 
+    @property
+    def is_from_baseline(self) -> bool:
+        sides = self.counted.sides
+        return bool(self.is_edited and self.entry and sides and sides[0] is self.entry.tally)
+
 
 def suite_rows(plan: SuitePlan, evidence: SuiteEvidence, *, as_base: bool = False) -> list[Row]:
     """Graded alike on both sides: as head has it or, if asked, the base. Empty if none is compared.

@@ -26,11 +26,14 @@ def build_suite_result(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteResult:
     unknown = [row.case.id for row in counted if row.sides is None]
     alone = [(c.head, r.head) for c, r in zip(plan.cases, cases, strict=True) if c.head and r.head]
     whole = overall_without_a_base(alone) if alone and not rows else None
+    if rows:
+        stored = len({row.counted.sent for row in rows if row.is_from_baseline})
+        whole = replace(overall(counted, chosen, evidence.estimates), from_baseline=stored)
     result = SuiteResult(
         name=plan.name,
         path=plan.head.path,
         cases=cases,
-        overall=overall(counted, chosen, evidence.estimates) if rows else whole,
+        overall=whole,
         slices=slice_results(counted, plan.tolerance, chosen, evidence.estimates),
         since_anchor=evidence.since_anchor,
         findings=evidence.findings,

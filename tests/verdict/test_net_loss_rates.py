@@ -7,9 +7,10 @@ from functools import partial
 import pytest
 
 from benchmarks import even_trades, every_edit, recorded_edits, small_losses
-from benchmarks.noisy_edits import NoisyEdit, breaking, reshuffled, same
+from benchmarks.noisy_edits import NoisyEdit, breaking, fewer_mistakes, reshuffled, same
 from benchmarks.rates import measure
 from benchmarks.simulated import Truth, simulate
+from gate.report import overall
 from gate.suites.types import BlockOn
 from gate.verdict.results.check import Verdict
 from gate.verdict.stats import settings
@@ -59,6 +60,31 @@ def test_a_clear_loss_among_noisy_cases_blocks():
     assert rates.samples <= 6
     assert abs(sum(rates.errors) / 15) <= 0.02
     assert rates.covered.count(True) >= 14
+
+
+def test_unseen_drift_is_in_the_change_since_the_baseline_that_the_headline_shows():
+    rates = measure(NoisyEdit("", 300, same, drift=fewer_mistakes).draw, 10)
+    assert rates.covered.count(True) >= 9
+    assert rates.edit_covered <= 0.5
+
+
+@pytest.mark.parametrize(("block_on", "held"), [(BlockOn.NET_LOSS, 20), (BlockOn.ANY_CASE, 19)])
+def test_a_report_says_how_many_cases_may_hold_drift(block_on, held):
+    """`any_case` asks the control about a case whose baseline is very low."""
+    truth = Truth([RIGHT] * 20, [RIGHT] * 20, [WRONG, *[RIGHT] * 19], block_on=block_on)
+    (suite,) = asyncio.run(simulate([truth], random.Random(0)))[0].suites
+    assert suite.overall.from_baseline == held
+    assert f"old accuracy of {held} cases comes from the baseline" in " ".join(
+        overall.settings(suite)
+    )
+
+
+@pytest.mark.parametrize("block_on", BlockOn)
+def test_a_report_warns_of_no_drift_where_the_control_gave_the_old_accuracy(block_on):
+    truth = Truth([RIGHT] * 20, [WRONG] * 20, block_on=block_on)
+    (suite,) = asyncio.run(simulate([truth], random.Random(0)))[0].suites
+    assert suite.overall.from_baseline == 0
+    assert "drift" not in " ".join(overall.settings(suite))
 
 
 def test_many_small_tags_do_not_make_an_unchanged_suite_costly():

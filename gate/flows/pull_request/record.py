@@ -148,6 +148,7 @@ class SavedOverall(_Saved):
     change: SavedMovement | None
     stability: tuple[float | None, float | None]
     scores: tuple[MeanScore, ...] = ()
+    from_baseline: int = 0
 
     @staticmethod
     def _store(result: Overall) -> _Fields:

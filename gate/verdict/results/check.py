@@ -168,6 +168,8 @@ class Overall:
     stability: float | None = None
     """How often two replies to one case agree."""
     scores: tuple[MeanScore, ...] = ()
+    from_baseline: int = 0
+    """Edited cases whose "before" is the baseline, not the control. Their change includes drift."""
 
 
 @dataclass(frozen=True)
