@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from threading import Event
 from typing import TYPE_CHECKING
 
@@ -14,7 +13,7 @@ from gate.providers.local.conversation import Conversation, text_of
 from gate.providers.local.decoding import Decoding
 from gate.providers.local.json_reply import write_records
 from gate.providers.local.model_cache import ModelCache, check_name
-from gate.providers.local.schema import Field, read_fields
+from gate.providers.local.schema import read_fields
 from gate.providers.local.worker import Worker
 
 if TYPE_CHECKING:
@@ -52,34 +51,27 @@ class LocalBackend:
             raise Rejected("The local provider can't apply `stop` to a JSON record. Remove it.")
         conversation = Conversation.of(request.messages)
         count = min(count, MAX_BATCH)
-        return await self._worker.run(
-            partial(self._chat, request.model, conversation, fields, decoding, count)
-        )
+
+        def chat(cancelled: Event) -> Completion:
+            model, rng = self._writer(request.model), decoding.random()
+            if fields:
+                return write_records(model, conversation, fields, decoding, count, rng, cancelled)
+            return model.write(conversation.prompt(), decoding, count, rng, cancelled)
+
+        return await self._worker.run(chat)
 
     async def close(self) -> None:
         self._worker.close()
         self._writers.clear()
         self._embedders.clear()
 
-    def _chat(
-        self,
-        name: str,
-        conversation: Conversation,
-        fields: tuple[Field, ...],
-        decoding: Decoding,
-        count: int,
-        cancelled: Event,
-    ) -> Completion:
+    def _writer(self, name: str) -> "T5":
         if name not in self._writers:
             with _needs_extra("local"):
                 from gate.providers.local.t5 import RECIPE, T5
 
                 self._writers[name] = self._cache.open(name, RECIPE, T5)
-        model = self._writers[name]
-        rng = decoding.random()
-        if fields:
-            return write_records(model, conversation, fields, decoding, count, rng, cancelled)
-        return model.write(conversation.prompt(), decoding, count, rng, cancelled)
+        return self._writers[name]
 
     def _embed(self, name: str, text: str) -> Completion:
         if name not in self._embedders:

@@ -45,71 +45,52 @@ def write_records(
     rng: Random,
     cancelled: Event,
 ) -> Completion:
-    columns = {
-        field.name: (_choose_values if field.choices else _write_values)(
-            model, conversation, field, decoding, count, rng, cancelled
+    def choose(field: Field) -> _Column:
+        """Samples token by token, among only the tokens that lead to an allowed value."""
+        spellings = tuple(map(_spelling, field.choices))
+        tree = model.choices(conversation.choosing(field.question, spellings), spellings, cancelled)
+        paths = []
+        for _ in range(count):
+            path: tuple[str, ...] = ()
+            while path not in tree.leaves:
+                path += (decoding.draw(tree.branches[path], rng),)
+            paths.append(path)
+        values = [field.choices[tree.leaves[path]] for path in paths]
+        return _Column(values, [len(path) for path in paths], tree.input_tokens)
+
+    def write(field: Field) -> _Column:
+        question = field.question
+        if field.type != "string":
+            question += " Answer in digits."
+        if field.nullable:
+            question += ' If there is none, say "none".'
+        cap = STRING_TOKENS if field.type == "string" else NUMBER_TOKENS
+        batch = model.sample(
+            conversation.asking(question), replace(decoding, max_tokens=cap), count, rng, cancelled
         )
-        for field in fields
-    }
+        values = [read_value(field, draft.text) for draft in batch.drafts]
+        return _Column(values, [draft.tokens for draft in batch.drafts], batch.input_tokens)
+
+    columns = {field.name: choose(field) if field.choices else write(field) for field in fields}
+    return _records(columns, count, decoding.max_tokens, model.label)
+
+
+def _records(columns: dict[str, _Column], count: int, max_tokens: int, label: str) -> Completion:
     replies, output_tokens = [], 0
     for row in range(count):
         record, spent = {}, 0
         for name, column in columns.items():
             spent += column.lengths[row]
-            if spent <= decoding.max_tokens:
+            if spent <= max_tokens:
                 record[name] = column.values[row]
         text = json.dumps(record, ensure_ascii=False)
-        if spent > decoding.max_tokens:
-            replies.append(Reply(text.removesuffix("}"), "length", model=model.label))
+        if spent > max_tokens:
+            replies.append(Reply(text.removesuffix("}"), "length", model=label))
         else:
-            replies.append(Reply(text, model=model.label))
-        output_tokens += min(spent, decoding.max_tokens)
+            replies.append(Reply(text, model=label))
+        output_tokens += min(spent, max_tokens)
     input_tokens = sum(column.input_tokens for column in columns.values())
     return Completion(tuple(replies), input_tokens=input_tokens, output_tokens=output_tokens)
-
-
-def _choose_values(
-    model: "T5",
-    conversation: Conversation,
-    field: Field,
-    decoding: Decoding,
-    count: int,
-    rng: Random,
-    cancelled: Event,
-) -> _Column:
-    """Samples token by token, among only the tokens that lead to an allowed value."""
-    spellings = tuple(map(_spelling, field.choices))
-    tree = model.choices(conversation.choosing(field.question, spellings), spellings, cancelled)
-    paths = []
-    for _ in range(count):
-        path: tuple[str, ...] = ()
-        while path not in tree.leaves:
-            path += (decoding.draw(tree.branches[path], rng),)
-        paths.append(path)
-    values = [field.choices[tree.leaves[path]] for path in paths]
-    return _Column(values, [len(path) for path in paths], tree.input_tokens)
-
-
-def _write_values(
-    model: "T5",
-    conversation: Conversation,
-    field: Field,
-    decoding: Decoding,
-    count: int,
-    rng: Random,
-    cancelled: Event,
-) -> _Column:
-    question = field.question
-    if field.type != "string":
-        question += " Answer in digits."
-    if field.nullable:
-        question += ' If there is none, say "none".'
-    cap = STRING_TOKENS if field.type == "string" else NUMBER_TOKENS
-    batch = model.sample(
-        conversation.asking(question), replace(decoding, max_tokens=cap), count, rng, cancelled
-    )
-    values = [read_value(field, draft.text) for draft in batch.drafts]
-    return _Column(values, [draft.tokens for draft in batch.drafts], batch.input_tokens)
 
 
 def read_value(field: Field, text: str) -> str | int | float | None:
