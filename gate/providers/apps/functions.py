@@ -26,8 +26,10 @@ _Message = dict[str, Any]
 class _Worker:
     """Messages are numbered. Number 0 reports on the import."""
 
+    process: Process
+    """It is set once started, since starting it needs `receive`."""
+
     def __init__(self) -> None:
-        self.process: Process | None = None
         self.calls = self.waiting = 0
         self.retired = False
         """It takes no further call, and is ended when its last call is."""
@@ -45,7 +47,6 @@ class _Worker:
                     answer.set_result(message)
 
     async def ask(self, given: Any, seconds: float) -> _Message | None:
-        assert self.process
         self.calls += 1
         self._answers[self.calls] = asyncio.get_running_loop().create_future()
         self.process.send(json.dumps({"id": self.calls, **given}).encode() + b"\n")
@@ -53,7 +54,6 @@ class _Worker:
 
     async def answer(self, number: int, seconds: float) -> _Message | None:
         """None if the worker ended first. Raises AppFailed when the time is up."""
-        assert self.process
         answer, ended = self._answers[number], asyncio.ensure_future(self.process.ended.wait())
         self.waiting += 1
         try:
@@ -71,13 +71,8 @@ class _Worker:
             if self.retired and not self.waiting:
                 self.process.kill()
 
-    @property
-    def is_alive(self) -> bool:
-        return bool(self.process and not self.process.ended.is_set())
-
     async def stop(self) -> None:
         """Its running calls finish first."""
-        assert self.process
         self.retired = True
         if not self.waiting:
             self.process.kill()
@@ -150,7 +145,7 @@ class Function:
         failures = self._import_failures
         if len(failures) >= _MOST_FAILED_IMPORTS:
             raise AppFailed(failures[-1].problem, failures[-1].errors)
-        self._workers = [worker for worker in self._workers if worker.is_alive]
+        self._workers = [worker for worker in self._workers if not worker.process.ended.is_set()]
         while len(self._workers) >= self._most_workers:
             await self._workers[0].stop()
             del self._workers[0]
@@ -189,7 +184,6 @@ def _looks_remembered(call: _Message, first: _Message) -> bool:
 
 
 def _output(worker: _Worker, message: _Message | None) -> str:
-    assert worker.process
     if message is None:
         raise worker.process.failure
     if "problem" in message:

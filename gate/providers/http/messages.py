@@ -65,7 +65,7 @@ def _call(block: Mapping[str, Any]) -> ToolCall:
     name = as_text(block["name"])
     if block["type"] == "server_tool_use" and name.endswith("_code_execution"):
         name = "code_execution"  # Its shell and its editor have names that no suite offers.
-    return ToolCall(name, as_text(_as_json(block["input"])))
+    return ToolCall(name, as_text(json.dumps(block["input"], ensure_ascii=False)))
 
 
 def _turns(messages: Sequence[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -110,10 +110,6 @@ def _tool_choice(choice: Any) -> dict[str, Any]:
     if choice.get("type") == "function":
         return {"type": "tool", "name": as_mapping(choice.get("function", choice)).get("name")}
     return dict(choice)
-
-
-def _as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _text(text: str) -> dict[str, Any]:

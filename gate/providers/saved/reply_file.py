@@ -1,7 +1,7 @@
 """Replies on disk, as JSON Lines: a recording, a shard's work, or an unfinished run's."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -31,15 +31,13 @@ class Replies:
         for key, replies in other.by_key.items():
             self.of(key).update(replies)
 
-    def lines(self) -> Iterator[str]:
-        yield header_line(self.header)
-        committed = self.header.get("kind") == "recording"  # Timings would change every line.
-        for key, replies in sorted(self.by_key.items()):
-            for index, reply in sorted(replies.items()):
-                yield reply_line(key, index, replace(reply, usage=None) if committed else reply)
-
     def dumps(self) -> str:
-        return "".join(self.lines())
+        committed = self.header.get("kind") == "recording"  # Timings would change every line.
+        return header_line(self.header) + "".join(
+            reply_line(key, index, replace(reply, usage=None) if committed else reply)
+            for key, replies in sorted(self.by_key.items())
+            for index, reply in sorted(replies.items())
+        )
 
 
 def header_line(header: Mapping[str, Any]) -> str:
