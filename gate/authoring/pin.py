@@ -32,14 +32,11 @@ def pin_case(tree: Tree, suite: Suite, case: Mapping[str, Any]) -> dict[str, byt
             c.input for c in cases if c.id == case["id"]
         ):
             return files
-    raise InputError(f"Nothing was written: {problem or _manual_instructions(suite, case)}")
-
-
-def _manual_instructions(suite: Suite, case: Mapping[str, Any]) -> str:
-    return (
+    by_hand = (
         f"{suite.path} cannot be extended as it is saved. Save it as UTF-8, or add this case "
         f"yourself:\n{block([case])}"
     )
+    raise InputError(f"Nothing was written: {problem or by_hand}")
 
 
 def _candidate_edits(

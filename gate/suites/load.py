@@ -118,7 +118,6 @@ def _suite(
         recording=builder.recording,
         side_by_side=spec.side_by_side.settings(spec.provider) if spec.side_by_side else None,
         warnings=(
-            *warnings.unused_settings(spec),
             *warnings.suspect_settings(spec, prompt.variables, cases, files),
             *left_out,
             *(imported.notices.notes if imported else ()),

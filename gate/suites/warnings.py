@@ -17,11 +17,6 @@ from gate.text import list_ids
 _NOT_FOR_APPS = ("model", "temperature", "params", "tools", "template", "input_var", "api")
 
 
-def unused_settings(spec: SuiteSpec) -> Iterator[str]:
-    if spec.app and (keys := [key for key in _NOT_FOR_APPS if key in spec.model_fields_set]):
-        yield f"The application makes its own requests, so the suite's {list_ids(keys)} is unused."
-
-
 def floating_model(spec: SuiteSpec) -> Iterator[str]:
     if is_floating(spec.model):
         yield (
@@ -48,6 +43,8 @@ def tools_in_not_contains(offered: Sequence[str], cases: Sequence[Case]) -> list
 def suspect_settings(
     spec: SuiteSpec, variables: Collection[str], cases: Sequence[Case], files: Files
 ) -> Iterator[str]:
+    if spec.app and (keys := [key for key in _NOT_FOR_APPS if key in spec.model_fields_set]):
+        yield f"The application makes its own requests, so the suite's {list_ids(keys)} is unused."
     if unchecked := [case.id for case in cases if _passes_any_text(case.grading)]:
         yield (
             f"The only check on {list_ids(unchecked, 3)} passes any reply that is not empty, so a "

@@ -12,17 +12,15 @@ from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.cell_range import CellRange
 
 from gate.file_tree import MAX_FILE_BYTES
-from gate.suites.cases.grid import UNREADABLE_CELL
+from gate.suites.cases.grid import UNREADABLE_CELL, Row
 from gate.suites.cases.number_formats import shown_number
 from gate.suites.limits import MAX_VALUES
 
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
 _RANGE = re.compile(rb'<(?:mergeCell|hyperlink) [^<>]*?ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"')
 
-Sheet = list[tuple[int, list[str]]]
 
-
-def read_sheets(data: bytes) -> dict[str, Sheet] | str:
+def read_sheets(data: bytes) -> dict[str, list[Row]] | str:
     """The numbered rows of each visible sheet, or a message that says what is wrong."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -56,7 +54,7 @@ def _count_cells(markup: bytes) -> int:
     return cells
 
 
-def _rows(sheet: Any, formulas: Any) -> Sheet:
+def _rows(sheet: Any, formulas: Any) -> list[Row]:
     # Only the cells that exist: one formatted cell far away makes the sheet's grid enormous.
     texts = {
         at: _text(cell, formulas.cell(*at).data_type == "f") for at, cell in sheet._cells.items()

@@ -36,17 +36,9 @@ class Answers:
             schema = None if answer.json_schema is None else read_schema(answer.json_schema, files)
         with location.at("answer", "fallback"):
             fallback = self.label(answer.fallback) if answer.fallback else None
-        self.reading = AnswerRules(
-            labels=tuple(self._labels.values()),
-            field=answer.field,
-            schema=schema,
-            fallback=fallback,
-            pick=answer.pick,
-            allow_fences=answer.allow_fences,
-            allow_truncated=answer.allow_truncated,
-            pattern=answer.pattern,
-            as_sent=answer.as_sent,
-        )
+        as_written = answer.model_dump(exclude={"labels", "json_schema", "send_schema", "fallback"})
+        labels = tuple(self._labels.values())
+        self.reading = AnswerRules(labels, schema=schema, fallback=fallback, **as_written)
 
     def label(self, value: Any) -> str:
         """The suite's own spelling of a label."""

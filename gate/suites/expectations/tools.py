@@ -18,10 +18,7 @@ def read_calls_tool(value: Any) -> tuple[dict[str, Any], str]:
         return {"name": None, "arguments": {}}, "calls no tool"
     if typed(value) is True:
         raise InputError("should be the tool's name, or false for no tool. Name the tool.")
-    try:
-        tool = Location("", {"name": value} if isinstance(value, str) else value).parse(ToolSpec)
-    except InputError as error:
-        raise InputError(error.problem) from None
+    tool = Location("", {"name": value} if isinstance(value, str) else value).parse(ToolSpec)
     counts, how_often = _call_counts(tool)
     settings = {"name": tool.name, "arguments": flatten(tool.arguments), **counts}
     return settings, f"calls {tool.name}{how_often}"

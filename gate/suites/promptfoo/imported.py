@@ -8,14 +8,14 @@ from gate.file_tree import Tree
 from gate.suites.format.errors import Location, suggest
 from gate.suites.format.suite import PromptfooSpec
 from gate.suites.limits import MAX_CASES
-from gate.suites.promptfoo import providers, tests
+from gate.suites.promptfoo import tests
 from gate.suites.promptfoo.cases import CaseMaker, shared_variables
 from gate.suites.promptfoo.config import Config, NotCarried
 from gate.suites.promptfoo.messages import ImportedPrompt
 from gate.suites.promptfoo.notices import Notices
 from gate.suites.promptfoo.nunjucks import PLACEHOLDER, written
 from gate.suites.promptfoo.prompts import Source, read_prompts
-from gate.suites.promptfoo.providers import Provider, model_settings, read_providers
+from gate.suites.promptfoo.providers import CONNECTION, Provider, model_settings, read_providers
 from gate.suites.readers.files import Files
 from gate.suites.readers.located_values import LocatedDict
 from gate.text import count, list_ids
@@ -132,7 +132,7 @@ class Imported:
         extra = {**self._source.settings, **tests.request_options(self._default)}
         self._settings, unused = model_settings(self._provider, extra, self.config)
         name = self._settings["provider"].upper()
-        if connection := list(filter(providers.is_connection, unused)):
+        if connection := list(filter(CONNECTION.fullmatch, unused)):
             self.notices.note(
                 f"a suite cannot set an address or a key, so {', '.join(connection)} is not used. "
                 f"Set {name}_BASE_URL and {name}_API_KEY in the environment."

@@ -22,7 +22,7 @@ _SENT = {
     "messages": "top_p top_k tool_choice metadata service_tier thinking stop_sequences max_tokens",
 }
 _READ = "temperature tools passthrough extra_body omitDefaults model maxRetries stream"
-_CONNECTION = re.compile("api(Key|Host|BaseUrl).*|headers|organization")
+CONNECTION = re.compile("api(Key|Host|BaseUrl).*|headers|organization")
 _OTHER_SPELLINGS = {"maxOutputTokens": "max_tokens", "num_predict": "max_tokens", "topP": "top_p"}
 
 
@@ -106,10 +106,6 @@ def _always_strict(shape: Any) -> Any:
     given = shape | mapping(shape.get("json_schema"), "`json_schema`")
     described = {"name": given.get("name", "response_schema"), "schema": given.get("schema")}
     return {"type": "json_schema", "json_schema": described | {"strict": True}}
-
-
-def is_connection(key: str) -> bool:
-    return bool(_CONNECTION.fullmatch(key))
 
 
 def _route(provider_id: str, configured: str) -> tuple[str, str, str]:

@@ -63,7 +63,7 @@ def _read_json(text: str, path: str, line: int | None = None) -> Any:
         return record
 
     try:
-        value = json.loads(
+        document = json.loads(
             text,
             object_pairs_hook=without_repeats,
             parse_int=UnquotedScalar,
@@ -81,10 +81,6 @@ def _read_json(text: str, path: str, line: int | None = None) -> Any:
         raise InputError(problem, file=path, line=line or error.lineno) from None
     except RecursionError:
         raise InputError(TOO_DEEP, file=path, line=line) from None
-    return _checked(value, path, line)
-
-
-def _checked(document: Any, path: str, line: int | None) -> Any:
     for depth, level in enumerate(levels(document)):
         if depth > MAX_NESTING:
             raise InputError(TOO_DEEP, file=path, line=line)

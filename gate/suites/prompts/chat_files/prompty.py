@@ -33,14 +33,14 @@ def read_prompty(path: str, files: Files) -> ChatFile:
         problem = "has no front matter. Start it with its settings between two lines of `---`."
         raise InputError(problem, file=path)
     reader, body = _Reader(front or {}, path, files), source[found.end() :]
-    inputs = properties(reader.get("inputs"))
+    inputs = properties(reader.front["inputs"])
     defaults = {
         name: typed(spec["default"], lossless=True)
         for name, spec in inputs.items()
         if spec.get("default") is not None and not isinstance(spec["default"], InputError)
     }
     defaults |= {n: _MARKS[s["kind"]] for n, s in inputs.items() if str(s.get("kind")) in _MARKS}
-    syntax = reader.get("template")
+    syntax = reader.front["template"]
     for key in ("format", "type", "kind"):
         syntax = mapping(syntax).get(key, syntax)
     engine = _ENGINES.get(syntax if isinstance(syntax, str) else "jinja2")
@@ -67,15 +67,12 @@ class _Reader:
     def __init__(self, front: dict[str, Any], path: str, files: Files) -> None:
         self._path, self._files = path, files
         self.other_files: list[str] = []
-        self._front = {
+        self.front = {
             key: self._expand(front.get(key))
             for key in ("model", "inputs", "outputs", "tools", "template")
         }
-        model = self.get("model")
+        model = self.front["model"]
         self.model = model if isinstance(model, dict) else {"id": model}
-
-    def get(self, key: str) -> Any:
-        return self._front[key]
 
     def _expand(self, value: Any, *, follow_files: bool = True) -> Any:
         """A variable becomes its fallback, or an error that is raised if the value is needed."""
@@ -113,17 +110,17 @@ class _Reader:
         fields["model"] = next(filter(None, names), None)
         fields["provider"] = _PROVIDERS.get(str(provider), provider)
         fields["api"] = "messages" if provider == "anthropic" else None if api == "chat" else api
-        if outputs := properties(self.get("outputs")):
+        if outputs := properties(self.front["outputs"]):
             schema = object_schema(outputs, strict=True) | {"additionalProperties": False}
             shape = {"name": "structured_output", "strict": True, "schema": schema}
             if not old:  # Version 1 does not send its outputs.
                 fields["response_format"] = {"type": "json_schema", "json_schema": shape}
-        if self.get("tools") and "tools" not in given:
+        if self.front["tools"] and "tools" not in given:
             fields["tools"] = list(self._tools())
         return fields
 
     def _tools(self) -> Iterator[dict[str, Any]]:
-        for name, tool in properties(self.get("tools")).items():
+        for name, tool in properties(self.front["tools"]).items():
             if tool.get("kind") != "function" or tool.get("bindings"):
                 problem = f"the tool {name} is not a plain function. Give `tools` in the suite."
                 raise InputError(problem, file=self._path)
