@@ -34,6 +34,7 @@ def number(kind: Callable[[str], float], least: float, most: float) -> Callable[
 CONCURRENCY = number(int, 1, 512)
 MAX_CALLS = number(int, 0, 10**9)
 RUNS = number(int, 1, 10_000)
+TEMPERATURE = number(float, 0, 2)
 TIMEOUT = number(float, 0.1, 3600)
 
 
@@ -98,34 +99,23 @@ def build_parser() -> Parser:
     return parser
 
 
+def _repeated(parser: Parser, flag: str, what: str, **options: Any) -> None:
+    text = f"{what} (can be repeated)"
+    parser.add_argument(flag, action="append", default=[], help=text, **options)
+
+
 def _suites(parser: Parser) -> None:
-    parser.add_argument(
-        "--suite",
-        metavar="NAME",
-        action="append",
-        default=[],
-        help="use only this suite (can be repeated)",
-    )
+    _repeated(parser, "--suite", "use only this suite", metavar="NAME")
 
 
 def _classes(parser: Parser) -> None:
-    parser.add_argument(
-        "--class",
-        dest="classes",
-        choices=[kind.value for kind in CaseClass],
-        action="append",
-        default=[],
-        help="use only cases of this class (can be repeated)",
-    )
+    kinds = [kind.value for kind in CaseClass]
+    _repeated(parser, "--class", "use only cases of this class", dest="classes", choices=kinds)
 
 
 def _cases(parser: Parser) -> None:
-    for flag, name, what in (
-        ("--case", "ID", "this case"),
-        ("--tag", "NAME", "cases with this tag"),
-    ):
-        text = f"use only {what} (can be repeated)"
-        parser.add_argument(flag, metavar=name, action="append", default=[], help=text)
+    _repeated(parser, "--case", "use only this case", metavar="ID")
+    _repeated(parser, "--tag", "use only cases with this tag", metavar="NAME")
 
 
 def _failed(parser: Parser) -> None:
@@ -220,13 +210,8 @@ def _run(parser: Parser) -> None:
     _suites(parser)
     add = parser.add_argument
     add("--runs", metavar="N", type=RUNS, help="samples per case")
-    add(
-        "--temperature",
-        metavar="T",
-        type=number(float, 0, 2),
-        action="append",
-        default=[],
-        help="override the suite's temperature (can be repeated)",
+    _repeated(
+        parser, "--temperature", "override the suite's temperature", metavar="T", type=TEMPERATURE
     )
     add("--provider", metavar="NAME", help="override the suite's provider")
     add("--model", metavar="NAME", help="override the suite's model")
@@ -238,12 +223,9 @@ def _run(parser: Parser) -> None:
 
 
 def _compare(parser: Parser) -> None:
-    for flag, name, what in (
-        ("--model", "NAME[,KEY=VALUE...]", "a model to try, such as NAME,provider=groq,prices=1/4"),
-        ("--prompt", "FILE", "a prompt to try with the suite's own model"),
-    ):
-        text = f"{what} (can be repeated)"
-        parser.add_argument(flag, metavar=name, action="append", default=[], help=text)
+    text = "a model to try, such as NAME,provider=groq,prices=1/4"
+    _repeated(parser, "--model", text, metavar="NAME[,KEY=VALUE...]")
+    _repeated(parser, "--prompt", "a prompt to try with the suite's own model", metavar="FILE")
     _suites(parser)
     parser.add_argument("--runs", metavar="N", type=RUNS, help="samples per case")
     _files(parser, json="JSON", markdown="Markdown", html="an HTML report with a plot")
@@ -253,8 +235,8 @@ def _compare(parser: Parser) -> None:
 def _audit(parser: Parser) -> None:
     add = parser.add_argument
     add("--picks", metavar="FILE", type=Path, required=True, help="as the HTML report saves them")
-    text = "a judge to try in place of the suite's, such as NAME,prices=1/4 (can be repeated)"
-    add("--model", metavar="NAME[,KEY=VALUE...]", action="append", default=[], help=text)
+    text = "a judge to try in place of the suite's, such as NAME,prices=1/4"
+    _repeated(parser, "--model", text, metavar="NAME[,KEY=VALUE...]")
     add("--suite", metavar="NAME", help="whose judge and rubric to use, if there are several")
     _files(parser, json="JSON")
     _limits(parser)
@@ -271,7 +253,7 @@ def _init(parser: Parser) -> None:
     add("--model", metavar="NAME", help="production's model, unless the prompt's file names it")
     add("--provider", metavar="NAME", help="default: openai")
     add("--api", choices=get_args(Api), help="default: chat, or messages for anthropic")
-    add("--temperature", metavar="T", type=number(float, 0, 2), help="production's temperature")
+    add("--temperature", metavar="T", type=TEMPERATURE, help="production's temperature")
     add("--judge", metavar="MODEL", help="compares old replies with new, so cases need no answers")
     add("--name", metavar="NAME", help="the suite's name (default: taken from the prompt's name)")
     add("--field", metavar="PATH", help="where the answer is in a JSON reply")
