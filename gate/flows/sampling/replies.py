@@ -15,37 +15,8 @@ from gate.providers.saved.resume import ResumeLog
 
 
 class Progress(Protocol):
-    def notify(self, text: str) -> None: ...
-
     def advance(self, done: int = 0, *, wanted: int = 0) -> None:
         """Count replies that arrived, and further ones that were asked for."""
-
-
-class ReplySource(Protocol):
-    async def get(
-        self,
-        key: Key,
-        request: Request,
-        indices: Sequence[int],
-        on_rejection: RejectionHandler | None = None,
-        *,
-        separate: bool = False,
-    ) -> list[Reply]: ...
-
-    async def rule_out_outage(self, request: Request, other_side: Request | None) -> None:
-        """A reply to `request` was empty. Raise if the model now gives nothing else."""
-
-    async def grader_reply(self, key: Key, request: Request, index: int, *older: int) -> Reply:
-        """A judge's or an embedding model's reply.
-
-        An earlier release recorded fewer judgements, so a recording may have only an `older` index.
-        """
-
-    def discard_for_next_run(self, key: Key, indices: Iterable[int]) -> None:
-        """These replies could not be used, so a later command should ask again."""
-
-    def require(self, providers: Iterable[str], key: Key, indices: Sequence[int]) -> None:
-        """Raise now, before anything is paid for, if these replies could not be had or graded."""
 
 
 class LiveReplies:
@@ -67,6 +38,7 @@ class LiveReplies:
         """By provider and model."""
 
     def require(self, providers: Iterable[str], key: Key, indices: Sequence[int]) -> None:
+        """Raise now, before anything is paid for, if these replies could not be had or graded."""
         if any(index not in self.replies.of(key) for index in indices):
             if self.refusal:
                 raise NoAccess(self.refusal)
@@ -119,6 +91,7 @@ class LiveReplies:
         return [replies[index] for index in indices]
 
     async def rule_out_outage(self, request: Request, other_side: Request | None) -> None:
+        """A reply to `request` was empty. Raise if the model now gives nothing else."""
         model = request.provider, request.model
         if other_side and (other_side.provider, other_side.model) != model:
             other_side = None
@@ -147,9 +120,11 @@ class LiveReplies:
                     self._resume_log.add(*believed)
 
     def discard_for_next_run(self, key: Key, indices: Iterable[int]) -> None:
+        """These replies could not be used, so a later command should ask again."""
         self.unusable.update((key, index) for index in indices)
 
     async def grader_reply(self, key: Key, request: Request, index: int, *older: int) -> Reply:
+        """A judge's or an embedding model's reply."""
         self.require([request.provider], key, [index])
         try:
             return (await self.get(key, request, [index]))[0]
@@ -192,6 +167,7 @@ class RecordedReplies:
         return [self._of(key)[index] for index in indices]
 
     async def grader_reply(self, key: Key, request: Request, index: int, *older: int) -> Reply:
+        """An earlier release recorded fewer judgements, so there may be only an `older` index."""
         recorded = next((one for one in (index, *older) if one in self._of(key)), index)
         return (await self.get(key, request, [recorded]))[0]
 
@@ -203,3 +179,6 @@ class RecordedReplies:
 
     def _of(self, key: Key) -> dict[int, Reply]:
         return self._exact.get(key) or self._renamed.get(key[1], {})
+
+
+ReplySource = LiveReplies | RecordedReplies
