@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 
 from gate.concurrency import gather_all
 from gate.errors import MeasureError
@@ -17,6 +17,7 @@ from gate.suites.types import Case
 from gate.verdict.stats.settings import SPARE_CACHED_REPLIES
 
 
+@dataclass(eq=False)
 class GradedSamples:
     """Samples numbered from `start`. Streams that differ only in grading share their replies.
 
@@ -25,28 +26,20 @@ class GradedSamples:
     equal replies may share one in a check's `screening`.
     """
 
-    def __init__(
-        self,
-        source: ReplySource,
-        scope: str,
-        case: Case,
-        start: int = 0,
-        on_rejection: RejectionHandler | None = None,
-        *,
-        confirming: bool = False,
-        screening: bool = False,
-        other_side: Request | None = None,
-    ) -> None:
+    source: ReplySource
+    scope: str
+    case: Case
+    start: int = 0
+    on_rejection: RejectionHandler | None = None
+    _: KW_ONLY
+    confirming: bool = False
+    screening: bool = False
+    other_side: Request | None = None
+
+    def __post_init__(self) -> None:
         self.taken: list[Sample] = []
-        self._source = source
-        self._case = case
-        self._key = scope, case.request.fingerprint
-        self._start = start
-        self._on_rejection = on_rejection
-        self._confirming = confirming
-        self._screening = screening
-        self._shares_judgements = screening and screen_shares_judgements(case)
-        self._other_side = other_side
+        self._key = self.scope, self.case.request.fingerprint
+        self._shares_judgements = self.screening and screen_shares_judgements(self.case)
         self._cached = 0
         self._lock = asyncio.Lock()
         self._failure: MeasureError | None = None
@@ -57,7 +50,7 @@ class GradedSamples:
                 if self._failure:
                     raise self._failure
                 try:
-                    first = self._start + self._cached
+                    first = self.start + self._cached
                     await self._draw(range(first + len(self.taken), first + count))
                 except MeasureError as error:
                     self._failure = error
@@ -65,30 +58,30 @@ class GradedSamples:
         return self.taken[:count]
 
     async def _draw(self, indices: range) -> None:
-        case = self._case
-        self._source.require(
+        case = self.case
+        self.source.require(
             (case.request.provider, *case.grading.grader_providers), self._key, indices
         )
-        replies = await self._source.get(
-            self._key, case.request, indices, self._on_rejection, separate=self._confirming
+        replies = await self.source.get(
+            self._key, case.request, indices, self.on_rejection, separate=self.confirming
         )
         drawn = dict(zip(indices, replies, strict=True))
         if case.side_by_side_only:  # No trial has shown that a rejection will last.
             rejected = (index for index, reply in drawn.items() if reply.finish == "rejected")
-            self._source.discard_for_next_run(self._key, rejected)
+            self.source.discard_for_next_run(self._key, rejected)
         jobs = (self._grade(*pair) for pair in self._without_cached(drawn).items())
         samples = (
             await gather_all(jobs) if case.grading.grader_providers else [await job for job in jobs]
         )
         if any(is_empty(s.reply) and not (s.needs_no_text and s.right) for s in samples):
-            await self._source.rule_out_outage(case.request, self._other_side)
+            await self.source.rule_out_outage(case.request, self.other_side)
         self.taken += samples
 
     def _without_cached(self, replies: dict[int, Reply]) -> dict[int, Reply]:
-        if not self._confirming:
+        if not self.confirming:
             return replies
         fresh = {index: reply for index, reply in replies.items() if not reply.cached}
-        self._source.discard_for_next_run(self._key, replies.keys() - fresh.keys())
+        self.source.discard_for_next_run(self._key, replies.keys() - fresh.keys())
         self._cached += len(replies) - len(fresh)
         if self._cached >= len(self.taken) + len(fresh) + SPARE_CACHED_REPLIES:
             raise MeasureError(
@@ -99,15 +92,15 @@ class GradedSamples:
 
     async def _grade(self, index: int, reply: Reply) -> Sample:
         # Both sides may give the same reply, and each confirming sample needs its own judgement.
-        scope = "/".join(self._key) if self._confirming else self._key[0]
+        scope = "/".join(self._key) if self.confirming else self.scope
         judge = Judgements(
-            self._source,
+            self.source,
             scope,
             0 if self._shares_judgements else index,
-            fresh_from=0 if self._confirming else 1 if self._screening else None,
+            fresh_from=0 if self.confirming else 1 if self.screening else None,
         )
-        sample = await judge.judged(grade(self._case, reply, judge.ask))
-        repeated = judge.gave_cached and not self._screening
+        sample = await judge.judged(grade(self.case, reply, judge.ask))
+        repeated = judge.gave_cached and not self.screening
         return replace(sample, reply=replace(reply, cached=True)) if repeated else sample
 
 
