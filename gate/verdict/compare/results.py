@@ -11,12 +11,14 @@ from gate.verdict.results.side_by_side import SideBySide
 
 
 class Standing(StrEnum):
-    CURRENT = "current"
-    BETTER = "better"
-    NO_WORSE = "no_worse"
-    UNDECIDED = "undecided"
+    """Worst first, and then the suite's own settings."""
+
     WORSE = "worse"
     ERROR = "error"
+    UNDECIDED = "undecided"
+    BETTER = "better"
+    NO_WORSE = "no_worse"
+    CURRENT = "current"
 
     @property
     def is_no_worse(self) -> bool:

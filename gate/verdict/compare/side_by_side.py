@@ -12,14 +12,6 @@ from gate.verdict.results.check import Status
 from gate.verdict.sampling import SampleSource
 from gate.verdict.side_by_side.policy import side_by_side
 
-_WORST_FIRST = (
-    Standing.WORSE,
-    Standing.ERROR,
-    Standing.UNDECIDED,
-    Standing.BETTER,
-    Standing.NO_WORSE,
-)
-
 
 async def judge_replies(own: Suite, other: Suite, source: SampleSource, tests: int) -> Judgement:
     """`tests` is how many share the luck and the false alarms. The judge is the suite's own."""
@@ -53,6 +45,6 @@ def combined(graded: Judgement | None, paired: Judgement) -> Judgement:
     """Where a suite has both, its standing is the worse one."""
     if graded is None:
         return paired
-    standing = min(graded.standing, paired.standing, key=_WORST_FIRST.index)
+    standing = min(graded.standing, paired.standing, key=list(Standing).index)
     errors = *graded.errors, *paired.errors
     return replace(graded, standing=standing, errors=errors, parts=(graded, paired))
