@@ -1,8 +1,7 @@
 """Asking judges about the pairs that a person has picked between."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from gate.concurrency import gather_all
 from gate.errors import InputError, MeasureError
@@ -13,27 +12,11 @@ from gate.grading.checks.outcomes import judge_input
 from gate.grading.checks.with_model import score_reply
 from gate.messages import Preference, Sample
 from gate.suites.candidates import Candidate, as_judge, stated_prices
-from gate.suites.types import Pick, Prices, Suite
-from gate.verdict.audit import Answered, AuditResult, JudgeAudit
+from gate.suites.types import Pick, Suite
+from gate.verdict.audit import Answered, AuditResult, Judge, JudgeAudit
 from gate.verdict.results.call_cost import call_cost, usages
 
 _PICKS_AT_ONCE, _MOST_LEFT_OUT = 20, 0.1
-
-
-@dataclass(frozen=True)
-class Judge:
-    name: str
-    settings: Mapping[str, Any]
-    check: str | None = None
-    prices: Prices | None = None
-
-    @property
-    def provider(self) -> str:
-        return str(self.settings["provider"])
-
-    @property
-    def model(self) -> str:
-        return str(self.settings["model"])
 
 
 def judges_to_audit(suite: Suite | None, candidates: Sequence[Candidate]) -> list[Judge]:
@@ -51,12 +34,10 @@ def judges_to_audit(suite: Suite | None, candidates: Sequence[Candidate]) -> lis
             prices = stated_prices(one, suite.prices if suite else None)
             judges.append(Judge(name, as_judge(like.settings, one), like.check, prices))
     if not judges:
-        whose = (
-            f"{suite.name} has no `side_by_side`, and no `judge` check on every case"
-            if suite
-            else ""
-        )
-        raise InputError(f"{whose or 'There is no suite here'}. Name a judge with --model.")
+        problem = "There is no suite here"
+        if suite:
+            problem = f"{suite.name} has no `side_by_side`, and no `judge` check on every case"
+        raise InputError(f"{problem}. Name a judge with --model.")
     own = {(suite.provider, suite.model): suite.prices} if suite else {}
     return [replace(j, prices=j.prices or own.get((j.provider, j.model))) for j in judges]
 
@@ -77,7 +58,7 @@ async def audit(picks: Sequence[Pick], judges: Sequence[Judge], source: LiveRepl
 
 async def _audit_one(picks: Sequence[Pick], judge: Judge, source: LiveReplies) -> JudgeAudit:
     scope = f"audit/{judge.name}"
-    blank = JudgeAudit(judge.name, judge.provider, judge.model, judge.check, ())
+    blank = JudgeAudit(**vars(judge))
 
     async def compared(pick: Pick, *replies: Sample) -> Preference:
         return await Judgements(source, scope, pick.line).prefer(

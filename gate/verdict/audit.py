@@ -1,12 +1,12 @@
 """How far a judge agrees with a person's picks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gate.messages import Preference
-from gate.suites.types import Pick
+from gate.suites.types import Pick, Prices
 from gate.verdict.results.call_cost import CallCost
 from gate.verdict.results.check import Spend
 from gate.verdict.stats.evidence import wilson_interval
@@ -32,14 +32,26 @@ class Answered(NamedTuple):
 
 
 @dataclass(frozen=True)
-class JudgeAudit:
+class Judge:
     name: str
-    provider: str
-    model: str
-    check: str | None
+    settings: Mapping[str, Any]
+    check: str | None = None
     """The `judge` check that it is. None for a judge that compares two replies."""
 
-    answers: Sequence[Answered]
+    prices: Prices | None = None
+
+    @property
+    def provider(self) -> str:
+        return str(self.settings["provider"])
+
+    @property
+    def model(self) -> str:
+        return str(self.settings["model"])
+
+
+@dataclass(frozen=True)
+class JudgeAudit(Judge):
+    answers: Sequence[Answered] = ()
     cost: CallCost | None = None
     error: str | None = None
     """A judge with an error has no answers."""

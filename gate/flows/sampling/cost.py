@@ -3,28 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from statistics import median
-from typing import Protocol
 
 from gate.flows.sampling.replies import LiveReplies
-from gate.suites.types import Prices
+from gate.suites.types import Suite
+from gate.verdict.audit import Judge
 from gate.verdict.results.check import Spend
 
 _CACHE_WRITE = 1.25
 """What a token costs when it is written to the prompt cache, as a multiple of plain input."""
 
 
-class Priced(Protocol):
-    """A suite, or a judge."""
-
-    @property
-    def provider(self) -> str: ...
-    @property
-    def model(self) -> str: ...
-    @property
-    def prices(self) -> Prices | None: ...
-
-
-def total_spend(source: LiveReplies, suites: Iterable[Priced], replayed: int = 0) -> Spend:
+def total_spend(source: LiveReplies, suites: Iterable[Suite | Judge], replayed: int = 0) -> Spend:
     prices = {(suite.provider, suite.model): suite.prices for suite in suites if suite.prices}
     cost: defaultdict[str, float] = defaultdict(float)
     usages = {model: usage for model, usage in source.pool.usage.items() if usage.calls}
