@@ -102,9 +102,7 @@ def _measured_suite(name: str, runs: Sequence[SuiteRun]) -> _Group:
         tests += [
             _Test(f"whole suite: floor{suffix}", "failure", text) for text in say_all(run.failures)
         ]
-    return _Group(
-        name, tests, list(dict.fromkeys(text for run in runs for text in say_all(run.warnings)))
-    )
+    return _Group(name, tests, say_all(warning for run in runs for warning in run.warnings))
 
 
 def _measured_case(case: Measurement, suffix: str) -> _Test:

@@ -26,7 +26,7 @@ _WORST_FIRST = (_FAILED, _ERROR, STABLY_WRONG, _ONLY_AT_ZERO, _UNSTABLE, _WRONG_
 class _Section:
     name: str
     runs: list[tuple[SuiteRun, Charts]]
-    warnings: list[str]
+    warnings: tuple[str, ...]
     cards: list[Card]
     tags: dict[Tag, int]
 
@@ -62,7 +62,7 @@ def _section(name: str, runs: Sequence[SuiteRun], only_at_zero: Collection[str])
     return _Section(
         name=name,
         runs=[(run, _charts(run, cards)) for run in runs],
-        warnings=list(dict.fromkeys(text for run in runs for text in say_all(run.warnings))),
+        warnings=say_all(warning for run in runs for warning in run.warnings),
         cards=cards,
         tags=tag_counts(cards, _WORST_FIRST),
     )
