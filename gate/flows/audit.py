@@ -34,7 +34,7 @@ def judges_to_audit(suite: Suite | None, candidates: Sequence[Candidate]) -> lis
             prices = stated_prices(one, suite.prices if suite else None)
             judges.append(Judge(name, as_judge(like.settings, one), like.check, prices))
     if not judges:
-        problem = "There is no suite here"
+        problem = "There is no suite with a judge here"
         if suite:
             problem = f"{suite.name} has no `side_by_side`, and no `judge` check on every case"
         raise InputError(f"{problem}. Name a judge with --model.")

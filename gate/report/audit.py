@@ -96,6 +96,7 @@ def _disagreement(one: Answered) -> dict[str, Any]:
 def audit_json(result: AuditResult) -> str:
     return report_json(
         **spend_fields(result.spend),
+        notices=result.notices,
         summary=headline(result),
         recommended=result.recommended and result.recommended.name,
         picks=len(result.picks),

@@ -46,6 +46,17 @@ def test_it_audits_the_suites_judge_with_its_rubric(audit, desk):
     assert (done.code, figures(done)) == (0, [("judge-1", 1, 1)])
     assert all(JUDGE["rubric"] in body["messages"][0]["content"] for body in desk.judged)
     assert "Use judge-1" in done.out
+    assert done.report["notices"] == []
+
+
+def test_suites_that_have_no_judge_are_not_said_to_be_missing(audit, desk):
+    suite = "model: m\nprompt: p.md\ncases: [{input: Hello, expect: Hi}]\n"
+    for path in desk.project.root.glob("prompts/*.yaml"):
+        path.unlink()
+    for name, text in {"p.md": "Greet.", "a.yaml": suite, "b.yaml": suite}.items():
+        desk.project.write(f"prompts/{name}", text)
+    done = audit()
+    assert (done.code, "no suite with a judge" in done.err) == (2, True)
 
 
 def test_it_recommends_the_cheapest_judge_that_is_good_enough(audit):
