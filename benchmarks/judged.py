@@ -10,8 +10,8 @@ from gate.suites.grading_rules import AnswerRules, Grading
 from gate.suites.types import Case, Suite, Tolerance
 from gate.verdict.baseline.file import Baseline
 from gate.verdict.check import run_comparisons
-from gate.verdict.estimate.simulator import SimulatedSource
-from gate.verdict.plan import plan_suite
+from gate.verdict.estimate.simulator import Chances, SimulatedSource
+from gate.verdict.plan import SuitePlan, plan_suite
 from gate.verdict.results.check import SuiteResult
 from gate.verdict.suite_result import build_suite_result
 
@@ -68,14 +68,14 @@ def noisy_edit(
     *,
     spoils: float = 0,
     tags: int = 0,
-    collapses: bool = False,
+    of_one_tag: bool = False,
     fixed: bool = False,
 ) -> Edit:
-    """Two replies nearly always differ. The edit `spoils` a share of them, or all of one tag's."""
+    """Two replies nearly always differ. The edit `spoils` a share of them, or of one tag's."""
     usual = dict.fromkeys(REPLIES, 1.0)
     after = dict.fromkeys(REPLIES, (1 - spoils) / len(REPLIES)) | {SPOILED: spoils}
     old = [usual] * cases
-    new = [{SPOILED: 1.0} if collapses and n % tags == 0 else after for n in range(cases)]
+    new = [usual if of_one_tag and n % tags else after for n in range(cases)]
     if fixed:
         old, new = ([{rng.choice(list(REPLIES)): 1.0} for _ in old] for _ in range(2))
     named = [(str(n % tags),) for n in range(cases) if tags]
@@ -86,7 +86,7 @@ class _Source(SimulatedSource):
     def __init__(self, edit: Edit, rng: random.Random) -> None:
         def chances(comparison, case):
             replies = (edit.new if case is comparison.head else edit.old)[int(case.id)]
-            return {Sample(text, None, text=text): chance for text, chance in replies.items()}
+            return _as_samples(tuple(replies.items()))
 
         super().__init__(chances, rng)
         self._judge = edit.judge
@@ -97,37 +97,40 @@ class _Source(SimulatedSource):
         return Preference(self._judge(int(comparison.head.id), *texts, self._rng))
 
 
+@lru_cache(1000)
+def _as_samples(replies: tuple[tuple[str, float], ...]) -> Chances:
+    return {Sample(text, None, text=text): chance for text, chance in replies}
+
+
 async def simulate(edit: Edit, rng: random.Random) -> tuple[SuiteResult, int, int]:
     """The result of one check, the replies that it drew, and its calls to the judge."""
-    plan, source = (
-        plan_suite(_suite(edit, "base"), _suite(edit, "head"), Baseline()),
-        _Source(edit, rng),
-    )
+    tags = tuple(edit.tags) or ((),) * len(edit.old)
+    plan, source = _plan(tags, edit.temperature, edit.labels, edit.tolerance), _Source(edit, rng)
     evidence = await run_comparisons([plan], source)
     return build_suite_result(plan, evidence[plan.name]), source.samples, source.judgements
 
 
-def _suite(edit: Edit, prompt: str) -> Suite:
-    cases = tuple(
-        _case(number, edit.tags[number] if edit.tags else (), prompt, edit.temperature, edit.labels)
-        for number in range(len(edit.old))
-    )
-    return Suite(
-        *("simulated",) * 4,
-        temperature=edit.temperature,
-        cases=cases,
-        request_for=lambda case: cases[int(case.id)].request,
-        tolerance=edit.tolerance,
-        side_by_side={"model": "simulated", "rubric": "Is good."},
-    )
-
-
-@lru_cache(50_000)
-def _case(
-    number: int, tags: tuple[str, ...], prompt: str, temperature: float | None, labels: bool
-) -> Case:
-    """Kept between trials, because hashing it would take much of their time."""
-    messages = {"role": "system", "content": prompt}, {"role": "user", "content": str(number)}
-    request = Request("simulated", "simulated", messages, temperature)
+@lru_cache(1)
+def _plan(
+    tags: tuple[tuple[str, ...], ...], temperature: float | None, labels: bool, tolerance: Tolerance
+) -> SuitePlan:
+    """Kept between trials, because making it would take most of their time."""
     grading = Grading(AnswerRules(field="label" if labels else None))
-    return Case(str(number), str(number), request, grading, tags=tags).for_side_by_side()
+
+    def case(prompt: str, number: str, own: tuple[str, ...]) -> Case:
+        messages = {"role": "system", "content": prompt}, {"role": "user", "content": number}
+        request = Request("simulated", "simulated", messages, temperature)
+        return Case(number, number, request, grading, tags=own).for_side_by_side()
+
+    def suite(prompt: str) -> Suite:
+        cases = tuple(case(prompt, str(number), own) for number, own in enumerate(tags))
+        return Suite(
+            *("simulated",) * 4,
+            temperature=temperature,
+            cases=cases,
+            request_for=lambda case: cases[int(case.id)].request,
+            tolerance=tolerance,
+            side_by_side={"model": "simulated", "rubric": "Is good."},
+        )
+
+    return plan_suite(suite("base"), suite("head"), Baseline())

@@ -119,6 +119,10 @@ def _simulated(name: str, judge: str, cases: int, edit: dict, **target: float) -
     return Row(name, judge, cases, partial(noisy_edit, JUDGES[judge], **edit), **target)
 
 
+def _of_one_tag(tags: int, loss: float) -> dict:
+    return {"tags": tags, "spoils": loss, "of_one_tag": True}
+
+
 _CHEAP = {"inconclusive": 0.1, "replies": 1200}
 SIMULATED = [
     *(_simulated("None", judge, 200, {}, most=0.01) for judge in JUDGES),
@@ -132,8 +136,15 @@ SIMULATED = [
     _simulated("Loses 50 points", "sound", 5000, {"spoils": 0.5}, least=0.99, replies=300),
     _simulated("Loses 50 points", "sound", 30, {"spoils": 0.5}),
     _simulated("Loses 50 points", "random", 200, {"spoils": 0.5}),
-    _simulated("One tag of 100 collapses", "sound", 5000, {"tags": 100, "collapses": True}),
-    _simulated("One tag of 10 collapses", "sound", 5000, {"tags": 10, "collapses": True}),
+    *(
+        _simulated(
+            f"One tag of {tags} loses {loss * 100:g}", "sound", 5000, _of_one_tag(tags, loss)
+        )
+        for tags in (10, 100)
+        for loss in (0.5, 1)
+    ),
+    _simulated("An even trade at temperature 0", "sound", 200, {"fixed": True}, most=0.05),
+    _simulated("An even trade; 10 tags", "sound", 200, {"fixed": True, "tags": 10}, most=0.07),
 ]
 
 
@@ -155,7 +166,7 @@ def old_as_truth(edit: Edit, rng: random.Random) -> bool:
 
 def measure(recorded: list[Row], trials: int, index: int) -> list[str]:
     row, outcomes = (recorded or SIMULATED)[index], []
-    trials = trials // 4 if row.cases > 1000 else trials
+    trials = trials // 4 if row.cases > 1000 and row.replies != _CHEAP["replies"] else trials
     for seed in range(trials):
         edit = row.draw(row.cases, rng := random.Random(seed))
         result, replies, calls = asyncio.run(simulate(edit, rng))

@@ -45,6 +45,22 @@ def test_it_stops_when_it_knows(spoils, verdict, most):
     assert fmean(replies for _, replies, _ in found) <= most
 
 
+def test_a_tag_that_began_badly_gets_no_more_cases_than_it_takes_to_see_that():
+    seen = {}
+
+    def judge(case, first, second, rng):
+        """The old reply wins the first three cases that it is asked about, and then the new."""
+        if {first, second} != {"good ", "good x"}:
+            return sound(case, first, second, rng)
+        winner = "good " if seen.setdefault(case, len(seen)) < 3 else "good x"
+        return 1 if first == winner else -1
+
+    new = [{"good " if n % 100 else "good x": 1} for n in range(2000)]
+    edit = Edit([{"good ": 1}] * 2000, new, judge, tags=[(str(n % 100),) for n in range(2000)])
+    ((result, _, _),) = checks(1, lambda rng: edit)
+    assert (result.verdict, len(seen)) == (Verdict.PASS, 4)
+
+
 def test_each_tag_gets_its_share_though_the_file_is_sorted():
     tags = [("a",)] * 500 + [("b",)] * 250 + [("c",)] * 250
     edit = Edit([{"good ": 1}] * 1000, [{SPOILED: 1}] * 1000, sound, tags=tags)

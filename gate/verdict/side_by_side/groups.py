@@ -83,4 +83,5 @@ class Drops:
 
     @property
     def looks_low(self) -> bool:
-        return self.estimate.exceeds(self.tolerance / 2) and self.estimate.p <= settings.DOUBT_P
+        low = self.estimate.exceeds(self.tolerance / 2) and self.estimate.p <= settings.DOUBT_P
+        return low and not self.is_cleared

@@ -94,7 +94,7 @@ class Trial:
         first = min(ceil(settings.FIRST_CASES / self._shards), len(self.whole.cases))
         if limit := self._source.call_limit:  # Leave enough to test the judge.
             step = first = min(first, max(limit // (2 * _CALLS_A_PAIR), 1))
-        for size in settings.looks(step, len(self.whole.cases)):
+        for size in settings.looks(step, len(self.whole.cases), settings.SUITE_GROWTH):
             if size >= first:
                 await self._take({self.whole: size})
                 if self.is_over or self.drops(self.whole).is_cleared:
@@ -119,7 +119,7 @@ class Trial:
         sizes = dict.fromkeys(short[: settings.CASES_FOR_TAGS // each], ceil(each / self._shards))
         while not self.is_over:
             low = (tag for tag in self.tags if tag.has_more and self.drops(tag).looks_low)
-            if not (sizes := sizes or {t: 2 * t.size for t in low if not self.drops(t).is_cleared}):
+            if not (sizes := sizes or {t: ceil(t.size * (1 + settings.TAG_GROWTH)) for t in low}):
                 return
             await self._take(sizes)
             sizes = {}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil, log
 
-METHOD_VERSION = 4
+METHOD_VERSION = 5
 """Raise it whenever the same change could get another verdict. Saved verdicts then lapse."""
 
 # The chance of a false alarm in one check is at most the sum of these three, 1%.
@@ -149,6 +149,10 @@ SHOWN_MOVE = 0.1
 FIRST_CASES, CASES_A_LOOK = 40, 20
 """Enough to block a plain loss at once, and then few enough to stop soon after it is known."""
 
+SUITE_GROWTH, TAG_GROWTH = 0.05, 0.2
+"""The share of its cases so far that a later look adds. What a look takes after the answer is known
+is wasted. A tag has few cases, so smaller steps would only add waiting."""
+
 WINS_LUCK_SHARE = 0.7
 """Of LUCK_P. The early looks have the rest, so that an even trade still blocks under 5%."""
 
@@ -274,9 +278,9 @@ class SampleSizes:
         return looks(PAIRS_A_LOOK, self.confirm_most)
 
 
-def looks(step: int, most: int) -> Iterator[int]:
-    """Sample sizes up to `most`, in steps that widen as the total grows."""
+def looks(step: int, most: int, growth: float = 0.25) -> Iterator[int]:
+    """Sample sizes up to `most`, in steps that widen to this share of the total."""
     size = 0
     while size < most:
-        size = min(size + step * max(1, size // (4 * step)), most)
+        size = min(size + step * max(1, int(size * growth) // step), most)
         yield size
