@@ -110,7 +110,8 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
     with_grading = sum("expect" in case.document or "checks" in case.document for case in cases)
     graded = bool(answer or options.judge) or 0 < with_grading == len(cases)
     lines += answer if graded else [_HOW_TO_GRADE]
-    lines += _side_by_side(options) if options.judge else []
+    provider = options.provider if options.app else None
+    lines += judge_lines(options, provider) if options.judge else []
     if with_grading >= NET_LOSS_FROM:
         lines.append("block_on: net_loss  # Block on a loss overall or in one label, not one case.")
     if with_grading or not options.judge:
@@ -125,8 +126,9 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
     return Draft({path: "\n".join(lines) + "\n", **starters}, graded, (_LOGGED,) * logged)
 
 
-def _side_by_side(options: InitOptions) -> list[str]:
-    keys = {"model": options.judge, "provider": options.provider if options.app else None}
+def judge_lines(options: InitOptions, provider: str | None) -> list[str]:
+    """`provider` is None where the suite's will do."""
+    keys = {"model": options.judge, "provider": provider}
     keys["api"] = stated_api(options.api, options.provider)
     default = (
         "Until you do, the judge has only the case to go by."

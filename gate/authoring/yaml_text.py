@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import yaml
@@ -26,27 +26,27 @@ def flow(value: Any) -> str:
     return _dump([value], flow_style=True).strip()[1:-1]
 
 
-def append_item(text: str, item: Any) -> str:
+def append_items(text: str, items: Sequence[Any]) -> str:
     """Add to the list that is the whole document, or is its `cases`. One value becomes a list."""
     events = list(_list_events(iter(yaml.parse(text, Loader=yaml.SafeLoader))))
     newline = "\r\n" if "\r\n" in text else "\n"
     if not events:
-        return _add_lines(text, len(text), block([item]), newline)
+        return _add_lines(text, len(text), block(list(items)), newline)
     first = events[0]
     if isinstance(first, yaml.ScalarEvent):
         start, end = _span(first)
-        return f"{text[:start]}{flow([first.value, item])}{text[end:]}"
+        return f"{text[:start]}{flow([first.value, *items])}{text[end:]}"
     # The end of a block collection is marked after the comments that follow it.
     written = [e for e in events[:-1] if _span(e)[0] < _span(e)[1]]
     end = _span(written[-1])[1]
     if first.flow_style:
         comma = ", " if len(events) > 2 else ""
-        return f"{text[:end]}{comma}{flow(item)}{text[end:]}"
+        return f"{text[:end]}{comma}{flow(list(items))[1:-1]}{text[end:]}"
     dashes = re.compile(r"^ *(?=-(\s|$))", re.MULTILINE)
     dash = dashes.search(text, text.rfind("\n", 0, _span(first)[0]) + 1)
     line_end = end if text[end - 1] == "\n" else text.find("\n", end) + 1 or len(text)
     return _add_lines(
-        text, line_end, textwrap.indent(block([item]), dash[0] if dash else ""), newline
+        text, line_end, textwrap.indent(block(list(items)), dash[0] if dash else ""), newline
     )
 
 

@@ -7,11 +7,13 @@ from typing import Any, get_args
 
 from gate import __version__
 from gate.messages import Api
+from gate.suites.limits import MAX_CASES
 from gate.suites.types import CaseClass
 
 FAIL_ON = ("regression", "inconclusive", "never")
 ON_OUTAGE = ("fail", "warn")
 _EXIT_CODES = "exit codes: 0 pass, 1 regression, 2 bad input or configuration, 3 could not measure"
+_LOGS = "files or folders of logged model calls"
 
 Parser = argparse.ArgumentParser
 
@@ -62,7 +64,8 @@ def build_parser() -> Parser:
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, summary, adders in (
-        ("init", "start a suite and a workflow from an existing prompt", [_init]),
+        ("init", "start a suite and a workflow from logs, or an existing prompt", [_init, _logs]),
+        ("import", "add the calls in a newer log to a suite", [_import, _logs]),
         (
             "check",
             "compare the working tree with the default branch",
@@ -244,12 +247,14 @@ def _audit(parser: Parser) -> None:
 
 def _init(parser: Parser) -> None:
     add = parser.add_argument
-    source = parser.add_mutually_exclusive_group(required=True).add_argument
+    source = parser.add_mutually_exclusive_group().add_argument
     source("prompt", metavar="PROMPT_FILE", nargs="?", help="a file, or FILE::NAME for a part")
     source("--command", dest="app_command", metavar="COMMAND", help="gate the app that this runs")
     source("--function", metavar="FILE.py::NAME", help="gate this Python function")
     add("--watch", metavar="PATTERN", action="append", default=[], help="files of the app")
-    add("--cases", metavar="FILE", help="CSV, TSV, xlsx, JSON, JSONL or YAML")
+    cases = parser.add_mutually_exclusive_group().add_argument
+    cases("--cases", metavar="FILE", help="CSV, TSV, xlsx, JSON, JSONL or YAML")
+    cases("--logs", metavar="PATH", type=Path, nargs="+", action="extend", help=_LOGS)
     add("--model", metavar="NAME", help="production's model, unless the prompt's file names it")
     add("--provider", metavar="NAME", help="default: openai")
     add("--api", choices=get_args(Api), help="default: chat, or messages for anthropic")
@@ -261,6 +266,22 @@ def _init(parser: Parser) -> None:
     add("--input-column", metavar="NAME", help="the column that holds the input")
     add("--expect-column", metavar="NAME", help="the column that holds the expected answer")
     add("--action", metavar="OWNER/REPO@REF", help="where the workflow finds Prompt Gate")
+
+
+def _import(parser: Parser) -> None:
+    parser.add_argument("logs", metavar="FILE", type=Path, nargs="+", help=_LOGS)
+    parser.add_argument("--suite", metavar="NAME", help="the suite to add to, if there are several")
+
+
+def _logs(parser: Parser) -> None:
+    add = parser.add_argument
+    add(
+        "--limit",
+        metavar="N",
+        type=number(int, 1, MAX_CASES),
+        help="most cases from the logs (default 500)",
+    )
+    add("--no-redact", action="store_true", help="keep the personal details and keys in the logs")
 
 
 def _pin(parser: Parser) -> None:

@@ -53,6 +53,8 @@ def _import_command(name: str) -> Callable[[Namespace, Console], int]:  # noqa: 
             from gate.cli.commands.demo import main as command
         case "history":
             from gate.cli.commands.history import main as command
+        case "import":
+            from gate.cli.commands.import_logs import main as command
         case "init":
             from gate.cli.commands.init import main as command
         case "pin":

@@ -31,6 +31,15 @@ class Selection:
         return load_all(tree, [path for name, path in paths.items() if self.has_suite(name)])
 
 
+def one_suite(tree: Tree, name: str | None) -> Suite:
+    """The suite of that name, or else the only one."""
+    suites = Selection((name,) if name else ()).load(tree)
+    if len(suites) > 1:
+        names = ", ".join(suite.name for suite in suites[:20])
+        raise InputError(f"Say which suite with --suite: {names}.")
+    return suites[0]
+
+
 def load_all(tree: Tree, paths: list[str]) -> list[Suite]:
     """Load the suites. Errors in up to ten are reported together, so all can be fixed at once."""
     suites, problems = [], []

@@ -37,6 +37,18 @@ def load_suite(
 
     An `app` block is looked up in `code`, if that is given. `edit` changes the suite's keys.
     """
+    return _suite(*_open(tree, path, code, edit))
+
+
+def load_prompt(tree: Tree, path: str) -> tuple[PromptReader | Application, str]:
+    """A suite's prompt and its `input_var`. The cases are not read."""
+    spec, prompt, *_ = _open(tree, path, None, None)
+    return prompt, spec.input_var
+
+
+def _open(
+    tree: Tree, path: str, code: Tree | None, edit: Callable[[Location], Location] | None
+) -> tuple[SuiteSpec, PromptReader | Application, "Imported | None", Location, Files]:
     files = Files(tree, path)
     location = Location(path, read_yaml(files.text(path), path), 1)
     if not isinstance(location.document, dict):
@@ -68,7 +80,7 @@ def load_suite(
         prompt = ChatPrompt(chat, spec, location, files)
     else:
         prompt = Prompt(spec, location, files)
-    return _suite(spec, prompt, imported, location, files)
+    return spec, prompt, imported, location, files
 
 
 def _suite(

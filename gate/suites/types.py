@@ -112,7 +112,8 @@ class Case:
 
     @property
     def shown_input(self) -> str:
-        text = self.input or ", ".join(map(str, self.vars.values()))
+        asked = [turn["content"] for turn in self.history if turn["role"] == "user"]
+        text = self.input or ", ".join(map(str, self.vars.values() or asked[-1:]))
         return " ".join(filter(None, [text, *(f"[{image.path}]" for image in self.images)]))
 
     @property

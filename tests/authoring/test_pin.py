@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.authoring.pin import pin_case
+from gate.authoring.add_cases import add_cases
 from gate.file_tree import EmptyTree, Overlay
 from gate.folder import Folder
 from gate.suites.load import load_suite
@@ -36,7 +36,7 @@ LAYOUTS = {
 def pinned(files, text, name="P"):
     tree = Overlay(EmptyTree(), files | {"p.md": b"Hi."})
     case = {"id": name, "class": "regression", "input": text, "expect": "B"}
-    written = pin_case(tree, load_suite(tree, SUITE), case)
+    written = add_cases(tree, load_suite(tree, SUITE), [case], "-pinned.yaml")
     return written, load_suite(Overlay(tree, written), SUITE).cases
 
 

@@ -31,19 +31,25 @@ def main(args: Namespace, console: Console) -> int:
     tree = workspace.tree
     if args.action and not re.fullmatch(r"[\w./:@-]+", args.action):
         raise InputError("--action should be OWNER/REPO@REF, or docker://IMAGE.")
+    if args.app_command is None and not (args.prompt or args.function or args.logs):
+        _refuse_log(args.cases, plain_too=True)
+        raise InputError("Give a prompt's file, --logs, --command or --function.")
+    if not args.logs and (args.limit or args.no_redact):
+        raise InputError("--limit and --no-redact go with --logs. Leave them out.")
     prompt, app = _source(args, tree)
-    if not app and promptfoo.is_config(tree, prompt):
+    if prompt and not app and promptfoo.is_config(tree, prompt):
         started = _from_promptfoo(args, tree, prompt)
+    elif args.logs:
+        started = _from_logs(args, tree, _options(args, prompt, None, app))
     else:
         started = _one_suite(args, tree, prompt, app)
     console.say(finish(started, workspace, args.action))
     return 0
 
 
-def _one_suite(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) -> Started:
-    cases, files = _place_cases(args.cases, prompt, tree.root) if args.cases else (None, {})
+def _options(args: Namespace, prompt: str, cases: str | None, app: NewApp | None) -> InitOptions:
     chosen = {"input": args.input_column, "expect": args.expect_column}
-    wanted = InitOptions(
+    return InitOptions(
         prompt=prompt,
         cases=cases,
         name=args.name,
@@ -59,6 +65,63 @@ def _one_suite(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) -
         judge=_judge(args.judge),
         app=app,
     )
+
+
+def _one_suite(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) -> Started:
+    if not (args.input_column or args.expect_column):
+        _refuse_log(args.cases, plain_too=False)
+    try:
+        return _from_cases(args, tree, prompt, app)
+    except InputError:
+        _refuse_log(args.cases, plain_too=True)
+        raise
+
+
+def _refuse_log(cases: str | None, *, plain_too: bool) -> None:
+    """Cases may look like plain requests, so those count only once they have failed as cases."""
+    if cases and not cases.lower().endswith((".yaml", ".yml")):
+        from gate.logs.log import is_log
+
+        if is_log(Path(cases), plain_too=plain_too):
+            remedy = f"Use `--logs {shlex.quote(cases)}` in place of --cases."
+            raise InputError(
+                f"is a log of model calls, and not a file of cases. {remedy}", file=cases
+            )
+
+
+def _from_logs(args: Namespace, tree: Folder, wanted: InitOptions) -> Started:
+    from gate.authoring.from_logs.draft import draft_from_log, list_groups
+    from gate.cli.logs import keep_out_of_git, log_source
+
+    if args.input_column or args.expect_column:
+        raise InputError("A log has no columns. Leave out --input-column and --expect-column.")
+    source = log_source(args, tree)
+    draft = draft_from_log(tree, wanted, source)
+    for path in draft.files:
+        remedy = "To add these calls to its suite, use `prompt-gate import`. Or choose a --name."
+        _require_new_file(tree, path, remedy)
+    suite = _load(tree, draft.files, draft.path, graded=True)
+    notes = [*draft.notes, *draft.proof(suite)]
+    if draft.others:
+        flags = [("--judge", args.judge), ("--limit", args.limit), ("--model", args.model)]
+        flags += [
+            ("--provider", args.provider),
+            ("--command", args.app_command),
+            ("--function", args.function),
+        ]
+        kept = [str(word) for flag in flags if flag[1] for word in flag]
+        words = ["--logs", *map(str, args.logs), *kept, *["--no-redact"] * args.no_redact]
+        command = f"prompt-gate init {shlex.join(words)} --name"
+        notes += ["", "The log has other prompts:", *list_groups(draft.others, command), ""]
+    secrets = [name for provider in draft.providers for name in workflow.secret_names(provider)]
+    steps = [*draft.steps, *keep_out_of_git(source, tree)]
+    steps += [f"Check the files under `watch` in {suite.path}."] * bool(wanted.app)
+    return Started(draft.files, [suite], secrets, steps, notes, app=wanted.app)
+
+
+def _from_cases(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) -> Started:
+    cases, files = _place_cases(args.cases, prompt, tree.root) if args.cases else (None, {})
+    wanted = _options(args, prompt, cases, app)
     for path in files:
         _require_new_file(tree, path, "Give that file to --cases, or rename the export.")
     try:
@@ -68,7 +131,7 @@ def _one_suite(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) -
     for path, text in draft.files.items():
         _require_new_file(tree, path, "Choose another --name.")
         files[path] = text.encode()
-    suite = _load(tree, files, wanted, graded=draft.graded)
+    suite = _load(tree, files, suite_path(wanted), graded=draft.graded)
 
     provider = (wanted.provider or "openai") if app else suite.provider
     steps = _first_steps(suite, wanted, graded=draft.graded)
@@ -98,7 +161,7 @@ def _first_steps(suite: Suite, wanted: InitOptions, *, graded: bool) -> list[str
 
 
 def _from_promptfoo(args: Namespace, tree: Folder, path: str) -> Started:
-    for flag in ("cases", "field", "template", "input_column", "expect_column", "judge"):
+    for flag in ("cases", "field", "template", "input_column", "expect_column", "judge", "logs"):
         if getattr(args, flag):
             raise InputError(
                 f"--{flag.replace('_', '-')} is not for a promptfoo config. Remove it."
@@ -129,10 +192,10 @@ def _source(args: Namespace, tree: Folder) -> tuple[str, NewApp | None]:
     reference = _from_root(named, tree.root) if named else None
     if named and reference is None:
         raise InputError(f"{named} is outside the repository. Run this where that file is.")
-    if args.prompt and reference:
+    if not (args.app_command is not None or args.function):
         if args.watch:
             raise InputError("--watch goes with --command or --function. Leave it out.")
-        return reference, None
+        return reference or "", None
     folder = Path.cwd().resolve().relative_to(tree.root).as_posix()
     app = new_app(tree, folder, args.app_command, reference, args.watch)
     return posixpath.normpath(f"{folder}/{app.name}"), app
@@ -143,8 +206,7 @@ def _require_new_file(tree: Folder, path: str, remedy: str) -> None:
         raise InputError(f"exists already, so nothing was written. {remedy}", file=path)
 
 
-def _load(tree: Folder, files: dict[str, bytes], wanted: InitOptions, *, graded: bool) -> Suite:
-    path = suite_path(wanted)
+def _load(tree: Folder, files: dict[str, bytes], path: str, *, graded: bool) -> Suite:
     if other := next(
         (p for n, p in find_suites(tree).items() if n.lower() == suite_name(path).lower()), None
     ):

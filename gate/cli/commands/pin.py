@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from gate.atomic_write import write_atomically
-from gate.authoring.pin import pin_case
+from gate.authoring.add_cases import add_cases
 from gate.cli.console import Console
 from gate.errors import InputError
-from gate.flows.selection import Selection
+from gate.flows.selection import one_suite
 from gate.flows.workspace import open_workspace
 from gate.messages import digest
 from gate.suites.case_builder import default_id
@@ -18,12 +18,8 @@ from gate.suites.types import CaseClass
 
 def main(args: Namespace, console: Console) -> int:
     tree = open_workspace(Path.cwd()).tree
-    suites = Selection((args.suite,) if args.suite else ()).load(tree)
-    if len(suites) > 1:
-        names = ", ".join(suite.name for suite in suites[:20])
-        raise InputError(f"Say which suite with --suite: {names}.")
-    case = _case(args)
-    files = pin_case(tree, suites[0], case)
+    suite, case = one_suite(tree, args.suite), _case(args)
+    files = add_cases(tree, suite, [case], "-pinned.yaml")
     for path, content in files.items():
         write_atomically(tree.root / path, content)
     console.say(

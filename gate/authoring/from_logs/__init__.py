@@ -1,0 +1,1 @@
+"""Suites and cases from a log of production calls."""

@@ -1,0 +1,195 @@
+"""Finding the case that makes a prompt send a logged call, and proving that it does.
+
+The prompt is rendered once with a mark in each placeholder. That gives its patterns, whatever its
+syntax and however it is stored.
+"""
+
+import contextlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gate.authoring.from_logs.pattern import Pattern
+from gate.authoring.from_logs.shared_text import opening
+from gate.errors import InputError
+from gate.logs.types import Call, Message
+from gate.suites.prompts.messages import PromptReader
+
+OLDER = "used an older prompt"
+SPACING = "differ only in white space"
+UNFIT = "have messages that this prompt cannot send"
+LIKE = 0.6
+"""The share of a prompt's text that another version of it still has."""
+
+_FIRST_MARK = 0xF0000
+_MARK = re.compile("([\U000f0000-\U000fffff])")
+_HISTORY = {"role": "assistant", "content": "\U00100000"}
+_DOTTED = re.compile(r"\{\{[-~\s]*([^\W\d]\w*(?:\.\w+)+)(?![\w(])")
+
+
+@dataclass
+class Rebuilt:
+    call: Call
+    input: str = ""
+    vars: dict[str, Any] = field(default_factory=dict)
+    history: Sequence[Message] = ()
+    differs: str | None = None
+    """How the call differs from what the case sends."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.input or self.vars or self.history)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    before: list[tuple[str, Pattern]]
+    after: list[tuple[str, Pattern]]
+    """The messages on each side of a case's history."""
+    unseen: dict[str, Any]
+    """The values of variables that only choose between texts."""
+
+
+class Rebuilder:
+    def __init__(self, prompt: PromptReader, input_var: str) -> None:
+        self.prompt, self._input_var = prompt, input_var
+        dotted = [p for p in _DOTTED.findall(prompt.text) if p.split(".")[0] in prompt.variables]
+        whole = set(prompt.variables) - {path.split(".")[0] for path in dotted}
+        self._names = [input_var, *sorted({*whole, *dotted})]
+        names = self._names[1:]
+        blanks = (
+            [[], *([name] for name in names[:8]), names]
+            if re.search(r"\{%|\{\{~?[#^]", prompt.text)
+            else [[]]
+        )
+        layouts = (
+            self._layout(blank, has_input) for blank in blanks for has_input in (True, False)
+        )
+        self._layouts = list({repr(one): one for one in layouts if one}.values())
+        parts = [part for one in self._layouts[:1] for _, part in (*one.before, *one.after)]
+        self.text = Pattern(tuple(literal for part in parts for literal in part.literals))
+        """All of the prompt's own text. It is only for comparing."""
+
+    @property
+    def first_message(self) -> list[Pattern]:
+        """Each form that it can take."""
+        return [part for one in self._layouts for _, part in (*one.before, *one.after)[:1]]
+
+    def fits_text(self, text: str) -> bool:
+        return any(part.match(text) is not None for part in self.first_message)
+
+    def resembles(self, call: Call) -> bool:
+        """Whether this prompt, or a version of it, could have made the call."""
+        return not self.text.phrases or self.text.share_in("\n".join(own_texts(call))) >= LIKE
+
+    @property
+    def closing_names(self) -> list[str]:
+        """The placeholders of the last user message."""
+        last = [part for one in self._layouts[:1] for role, part in one.after if role == "user"]
+        return [name for part in last for name in part.names if "." not in name]
+
+    def rebuild(self, call: Call) -> Rebuilt | None:
+        """None for a call that another prompt made."""
+        found = [case for layout in self._layouts for case in self._cases(call, layout)]
+        for case in found:
+            sent = self._render(case)
+            if sent == call.messages:
+                return case
+            case.differs = SPACING if _squeezed(sent) == _squeezed(call.messages) else UNFIT
+        if spaced := next((case for case in found if case.differs == SPACING), None):
+            return spaced
+        if not (found or (self.text.phrases and self.resembles(call))):
+            return None
+        if found or all(self._has_own_text(call)):
+            return Rebuilt(call, differs=UNFIT)
+        older = (c for one in self._layouts for c in self._cases(call, one, older=True))
+        case = next((case for case in older if self._render(case)), Rebuilt(call))
+        case.differs = OLDER
+        return case
+
+    def _has_own_text(self, call: Call) -> list[bool]:
+        """Whether each of the prompt's messages is somewhere in the call."""
+        return [
+            any(part.match(message["content"] or "") is not None for message in call.messages)
+            for layout in self._layouts[:1]
+            for _, part in (*layout.before, *layout.after)
+            if part.size
+        ]
+
+    def _cases(self, call: Call, layout: _Layout, *, older: bool = False) -> list[Rebuilt]:
+        """With the log's own variables, if it has any, and with those that matching finds."""
+        messages = call.messages
+        start, end = len(layout.before), len(messages) - len(layout.after)
+        if start > end:
+            return []
+        values: dict[str, Any] | None = dict(layout.unseen)
+        own = zip([*layout.before, *layout.after], messages[:start] + messages[end:], strict=True)
+        for (role, part), message in own:
+            if role != message["role"]:
+                return []
+            found = (part.match_older if older else part.match)(message["content"] or "")
+            values = None if found is None or values is None else values | found
+        tries = [] if values is None else [_nested(values)]
+        known = {*self.prompt.variables, self._input_var}
+        if logged := {name: value for name, value in call.variables.items() if name in known}:
+            last = {self._input_var: messages[-1]["content"]} if layout.after else {}
+            tries.insert(0, last | (tries[0] if tries else {}) | logged)
+        cases = [self._case(call, one, messages[start:end]) for one in tries]
+        if values is None:  # The log's variables alone are no sign that it is this prompt.
+            return [case for case in cases if _squeezed(self._render(case)) == _squeezed(messages)]
+        return cases
+
+    def _case(self, call: Call, values: dict[str, Any], history: list[Message]) -> Rebuilt:
+        text = values.get(self._input_var)
+        if not (text and isinstance(text, str)):
+            return Rebuilt(call, "", values, history)
+        others = {name: value for name, value in values.items() if name != self._input_var}
+        return Rebuilt(call, text, others, history)
+
+    def _render(self, case: Rebuilt) -> list[Mapping[str, Any]]:
+        with contextlib.suppress(InputError):
+            if not case.is_empty:
+                return list(
+                    self.prompt.render(case.input, case.vars, case.history, has_images=False)
+                )
+        return []
+
+    def _layout(self, blank: list[str], has_input: bool) -> _Layout | None:
+        marks = {name: chr(_FIRST_MARK + at) for at, name in enumerate(self._names)}
+        values = {name: "" if name in blank else marks[name] for name in self._names[1:]}
+        text = marks[self._input_var] * has_input
+        try:
+            messages = self.prompt.render(text, _nested(values), [_HISTORY], has_images=False)
+        except InputError:
+            return None
+        named = {mark: name for name, mark in marks.items()}
+        parts = []
+        for message in messages:
+            pieces = _MARK.split(message["content"] or "")
+            names = tuple(named.get(mark, "") for mark in pieces[1::2])
+            parts.append((message["role"], Pattern(tuple(pieces[::2]), names)))
+        shown = {name for _, part in parts for name in part.names}
+        unseen = {name: value and True for name, value in values.items() if name not in shown}
+        at = messages.index(_HISTORY) if _HISTORY in messages else None
+        return None if at is None else _Layout(parts[:at], parts[at + 1 :], unseen)
+
+
+def own_texts(call: Call) -> list[str]:
+    """The messages that a prompt may have made."""
+    return [message["content"] or "" for message in (*opening(call), call.messages[-1])]
+
+
+def _squeezed(messages: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    return [{**m, "content": "".join((m["content"] or "").split())} for m in messages]
+
+
+def _nested(values: Mapping[str, Any]) -> dict[str, Any]:
+    tree: dict[str, Any] = {}
+    for name, value in sorted(values.items(), reverse=True):
+        *steps, last = name.split(".")
+        node = tree
+        for step in steps:
+            node = node.setdefault(step, {})
+        node.setdefault(last, value)
+    return dict(sorted(tree.items()))

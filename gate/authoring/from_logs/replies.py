@@ -1,0 +1,61 @@
+"""An `answer` block that reads the log's replies, so that only real differences are judged."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from gate.authoring.from_logs.redact import StandIns
+from gate.authoring.yaml_text import flow
+from gate.logs.types import mapping
+from gate.suites.normalize import label_key
+
+_FEWEST_REPLIES, _MOST_LABELS, _NEARLY_ALL = 8, 100, 0.95
+_FENCE = re.compile(r"\A```\w*\s*|\s*```\Z")
+_EXPLAINS = re.compile(
+    r"(?i)reason(ing)?|rationale|explanation|justification|thoughts?|thinking|why|confidence"
+)
+
+
+def answer_lines(replies: Sequence[str], prompt: str, schema: Any, field: str | None) -> list[str]:
+    """`schema` is the one that the calls sent, and `field` is the user's choice."""
+    replies = list(filter(None, replies))
+    records = [found for reply in replies if (found := mapping(_FENCE.sub("", reply)))]
+    enough = len(replies) >= _FEWEST_REPLIES
+    shapes = Counter(tuple(sorted(record)) for record in records).most_common(1)
+    keys = shapes[0][0] if enough and shapes and shapes[0][1] >= _NEARLY_ALL * len(replies) else ()
+    # One field stands for the reply only if the others just explain it.
+    deciding = [key for key in keys if not _EXPLAINS.fullmatch(key)]
+    name = field or (deciding[0] if len(deciding) == 1 and "." not in deciding[0] else None)
+    allowed = mapping(mapping(mapping(schema).get("properties")).get(name or "")).get("enum") or []
+    values = [_at(record, name) for record in records] if name else [] if records else replies
+    labels = _labels(values, prompt, allowed) if enough else []
+    lines = [f"  labels: {flow(labels)}  # Add any that the log lacks."] if labels else []
+    if field or (name and labels):
+        lines.append(f"  field: {flow(name)}  # Only this is compared.")
+    elif keys:
+        lines.append(f"  schema: {flow({'type': 'object', 'required': list(keys)})}")
+        lines.append("  send_schema: false")
+    return ["answer:  # How the log's replies are read.", *lines] if lines else []
+
+
+def _at(value: Any, path: str) -> Any:
+    for step in path.split("."):
+        value = mapping(value).get(step)
+    return str(value).lower() if isinstance(value, bool | int) else value
+
+
+def _labels(values: Sequence[Any], prompt: str, allowed: list[Any]) -> list[str]:
+    """A few short texts that the prompt or the schema names, or that are single words."""
+    texts = Counter(value.strip().rstrip(".") for value in values if isinstance(value, str))
+    named = label_key(prompt)
+    spelled: dict[str, str] = {label_key(text): text for text in allowed if isinstance(text, str)}
+    for text, number in texts.most_common():
+        known = f" {label_key(text)} " in re.sub(r"\W+", " ", f" {named} ") or text in prompt
+        if text and len(text) <= 60 and (known or (number > 1 and len(text.split()) == 1)):
+            spelled.setdefault(label_key(text), text)
+        if len(spelled) > _MOST_LABELS or len(texts) > len(values) / 2:
+            return []
+    read = sum(number for text, number in texts.items() if label_key(text) in spelled)
+    labels = sorted(text for text in spelled.values() if StandIns().text(text) == text)
+    return labels if len(labels) > 1 and read >= _NEARLY_ALL * len(values) else []

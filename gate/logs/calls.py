@@ -1,0 +1,85 @@
+"""Understanding one logged call, or saying why it is of no use."""
+
+import hashlib
+import re
+from typing import Any
+
+from gate.logs.messages import Conversation, reply_text
+from gate.logs.settings import read_settings
+from gate.logs.spans import TURNS
+from gate.logs.types import Call, Entry, Reason, Skip, decoded, first, mapping
+
+_MARKS = ("redacted-by-litellm", "litellm_truncated", "__REDACTED__", "<truncated due to size")
+_CUT_END = re.compile(r"(?i)(\.\.\.|…) ?[\[(<]truncated\b[^\])>]*[\])>]$|^[\[<]redacted[\]>]$")
+_TOOL_CALL = re.compile(
+    r"""(?i)["'](tool.?(calls?|use)|function.?call)["'](?!: (None|null|\[\]))"""
+)
+_SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction")
+_LONGEST_REPLY = 4_000
+
+
+def read_call(entry: Entry) -> tuple[Call, list[Any]]:
+    """Its messages, and any tools among them. Raises Skip."""
+    if entry.skip:
+        raise Skip(entry.skip)
+    body = entry.body
+    if first(body, "previous_response_id", "conversation", "cached_content", "cachedContent"):
+        raise Skip(Reason.STORED)
+    talk = Conversation()
+    talk.add(_turns(body))
+    system = first(body, *_SYSTEM) or first(mapping(body.get("config")), *_SYSTEM)
+    if system and talk.messages[0]["role"] != "system":
+        turns, talk.messages = talk.messages, []
+        talk.add_system(system)
+        talk.messages += turns
+    messages = talk.messages
+    if entry.reply is None and messages[-1]["role"] == "assistant":  # As in a fine-tuning file.
+        entry.reply = messages.pop()
+    texts = [message["content"] or "" for message in messages]
+    if not any(texts):
+        raise Skip(Reason.NO_CONTENT)
+    whole = "\0".join(texts)
+    if any(mark in whole for mark in _MARKS) or any(
+        text.endswith(("]", ")", ">")) and _CUT_END.search(text[-60:]) for text in texts
+    ):
+        raise Skip(Reason.CUT)
+    for message in messages:
+        whole += "".join(str(call["function"]) for call in message.get("tool_calls", ()))
+    # Encoding also refuses bytes that were not text, and halves of surrogate pairs.
+    key = hashlib.sha1(whole.encode(), usedforsecurity=False).digest()
+    return Call(messages, key, talk.altered), talk.tools
+
+
+def add_details(call: Call, entry: Entry, tools: list[Any]) -> None:
+    """What is needed only of a call that is kept."""
+    call.settings = read_settings(entry, tools)
+    call.reply = reply_text(entry.reply)[:_LONGEST_REPLY].strip()
+    call.conversation, call.prompt_name = (
+        str(entry.conversation or ""),
+        str(entry.prompt_name or ""),
+    )
+    if entry.body.get("wants_json") and "response_format" not in call.settings:
+        call.altered.add(
+            "asked for JSON in a format that the log lacks (add `params.response_format`)"
+        )
+    if "tools" not in call.settings and (
+        any("tool_calls" in message for message in call.messages)
+        or (not call.reply and _TOOL_CALL.search(str(entry.reply)))
+    ):
+        call.altered.add("had tools that the log does not define (add `tools` to the suite)")
+    call.variables = mapping(entry.variables)
+    tags = decoded(entry.tags)
+    call.tags = tuple(tag for tag in tags if isinstance(tag, str)) if isinstance(tags, list) else ()
+
+
+def _turns(body: dict[str, Any]) -> Any:
+    given = first(body, *TURNS)
+    if isinstance(body.get("prompt"), dict):
+        raise Skip(Reason.STORED)
+    if not given:
+        raise Skip(Reason.NO_CONTENT)
+    if isinstance(given, str) and given is body.get("messages"):
+        given = decoded(given)
+        if isinstance(given, str) and re.match(r'"?[\[{]\s*[\[{"\\]', given):
+            raise Skip(Reason.CUT)  # It starts as JSON, and does not end as JSON.
+    return given

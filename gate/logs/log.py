@@ -1,0 +1,204 @@
+"""Reading whole logs in bounded memory: every call is counted, and an even sample is kept."""
+
+import contextlib
+import heapq
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from itertools import islice
+from pathlib import Path
+
+from gate.errors import InputError
+from gate.logs.calls import add_details, read_call
+from gate.logs.envelopes import MISSHAPEN, PLAIN, entries
+from gate.logs.files import MAX_VALUE_CHARS, log_files, read_values
+from gate.logs.spans import TURNS
+from gate.logs.types import Call, Entry, Reason, Skip, first
+from gate.text import count
+
+MOST_CALLS = 10_000
+MOST_CHARS = 30_000_000
+"""The sample holds no more different calls, and no more text, than this."""
+JOIN_CHARS = 10_000_000
+"""How far apart the records of one call may be."""
+
+_CAPTURE = {
+    "OpenTelemetry": "Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT (span_only, or true "
+    "in older versions), or TRACELOOP_TRACE_CONTENT=true. Give any file of log records too.",
+    "OpenInference": "Set OPENINFERENCE_HIDE_INPUTS=false, and ..._HIDE_INPUT_MESSAGES too.",
+    "Langfuse": "Export with the `input` field, and leave `capture_input` on.",
+    "LangSmith": "Set LANGSMITH_HIDE_INPUTS=false.",
+    "LiteLLM": "Set `turn_off_message_logging: false`, and for spend logs "
+    "`store_prompts_in_spend_logs: true`.",
+    "Braintrust": "Export with the `input` field, and with no masking function.",
+    "OpenAI Batch": "A batch's output has no prompts, so give its input file.",
+}
+_FORMATS = (
+    "A log is JSON or JSON Lines from OpenTelemetry, OpenInference, Langfuse, LangSmith, LiteLLM "
+    'or Braintrust, or has requests such as {"model": …, "messages": […]}. For a file of cases, '
+    "use --cases."
+)
+
+
+@dataclass
+class Log:
+    calls: list[Call] = field(default_factory=list)
+    """In the order of their keys, with copies once."""
+    read: int = 0
+    is_sample: bool = False
+    skipped: Counter[Reason] = field(default_factory=Counter)
+    places: dict[Reason, str] = field(default_factory=dict)
+    """Where each reason was first met."""
+    tools: Counter[str] = field(default_factory=Counter)
+    templates: set[str] = field(default_factory=set)
+    """Those that the log itself holds."""
+
+    def summary(self) -> list[str]:
+        kinds = " and ".join(tool for tool, _ in self.tools.most_common(3))
+        lines = [f"Read {count(self.read, 'call')} ({kinds})."] if self.read else []
+        lines += [
+            f"Skipped {number:,}: {reason} (the first at {self.places[reason]})."
+            for reason, number in self.skipped.most_common()
+        ]
+        if Reason.TOO_LARGE in self.skipped:
+            lines.append(
+                f"The limit is {MAX_VALUE_CHARS // 10**6} MB. Write one record on each line, as "
+                "`jq -c '.[]'` does."
+            )
+        if self.skipped[Reason.NO_CONTENT] + self.skipped[Reason.CUT] > self.read:
+            lines += [_CAPTURE[tool] for tool in self.tools if tool in _CAPTURE]
+        return lines
+
+
+def read_log(
+    files: Sequence[Path],
+    advance: Callable[[int], object],
+    wanted: Callable[[Call], object] = bool,
+) -> Log:
+    """Only `wanted` calls join the sample."""
+    log, sample = Log(), _Sample()
+    for entry, path, line in _joined(files, advance):
+        if isinstance(entry.template, str) and len(log.templates) < 50:
+            log.templates.add(entry.template)
+        if not (entry.is_call or entry.body.get("messages")):
+            continue
+        try:
+            call, tools = read_call(entry)
+            if sample.would_keep(call) and wanted(call):
+                add_details(call, entry, tools)
+                sample.add(call)
+            log.read += 1
+        except (Skip, *MISSHAPEN) as error:
+            reason = error.reason if isinstance(error, Skip) else Reason.DAMAGED
+            log.skipped[reason] += 1
+            log.places.setdefault(reason, f"{path}:{line}")
+        if entry.tool:
+            log.tools[entry.tool] += 1
+    if not log.read:
+        problem = [*log.summary(), *([] if log.tools else [_FORMATS])]
+        name = str(files[0]) + (f" and {len(files) - 1} more" if len(files) > 1 else "")
+        raise InputError("\n".join(["has no model call that can be used.", *problem]), file=name)
+    log.calls = sorted(sample.calls.values(), key=lambda call: call.key)
+    log.is_sample = sample.ceiling is not None
+    return log
+
+
+def is_log(path: Path, *, plain_too: bool) -> bool:
+    """Going by its first records. `plain_too` counts requests that no logger has wrapped."""
+    with contextlib.suppress(InputError, OSError):
+        values = islice(read_values(log_files([path])[0], int), 200)
+        found = (entry for value, _, _ in values for entry in entries(value) if entry.is_call)
+        return any(entry.tool != PLAIN or (plain_too and entry.body) for entry in found)
+    return False
+
+
+class _Sample:
+    """The calls with the lowest keys, so the order of the log does not matter."""
+
+    def __init__(self) -> None:
+        self.calls: dict[bytes, Call] = {}
+        self.ceiling: bytes | None = None
+        self._highest_first: list[tuple[int, bytes, int]] = []
+        self._chars = 0
+        self._shared: dict[str, dict[str, object]] = {}
+
+    def would_keep(self, call: Call) -> bool:
+        if copy := self.calls.get(call.key):
+            copy.copies += 1
+        return not copy and (self.ceiling is None or call.key < self.ceiling)
+
+    def add(self, call: Call) -> None:
+        size = len(call.reply) + sum(len(str(m["content"])) + 200 for m in call.messages)
+        size += len(str(call.variables)) if call.variables else 0
+        # Calls nearly always share their settings, whose tools may be longer than their messages.
+        settings = repr(call.settings)
+        if len(self._shared) < 100:
+            self._shared.setdefault(settings, call.settings)
+        size += 0 if settings in self._shared else 4 * len(settings)
+        call.settings = self._shared.get(settings, call.settings)
+        self.calls[call.key] = call
+        self._chars += size
+        heapq.heappush(self._highest_first, (-int.from_bytes(call.key), call.key, size))
+        while len(self.calls) > MOST_CALLS or (self._chars > MOST_CHARS and len(self.calls) > 1):
+            _, self.ceiling, size = heapq.heappop(self._highest_first)
+            del self.calls[self.ceiling]
+            self._chars -= size
+
+
+def _joined(
+    files: Sequence[Path], advance: Callable[[int], object]
+) -> Iterator[tuple[Entry, Path, int]]:
+    """Each call once: records with one id are joined, and a span around a call is dropped."""
+    held: OrderedDict[str, tuple[Entry, Path, int, int]] = OrderedDict()
+    wrappers: OrderedDict[str, None] = OrderedDict()
+    position = 0
+
+    def release(before: float) -> Iterator[tuple[Entry, Path, int]]:
+        while held and next(iter(held.values()))[3] < before:
+            name, (entry, path, line, _) = held.popitem(last=False)
+            # The inner span may also be the one that has no messages.
+            is_bare = str(entry.parent) in held and not first(entry.body, *TURNS)
+            if name not in wrappers and not (is_bare and entry.is_call):
+                yield entry, path, line
+        while len(wrappers) > 100_000:
+            wrappers.popitem(last=False)
+
+    for path in files:
+        for value, line, size in read_values(path, advance):
+            position += size
+            found = [Entry("", {}, skip=value)] if isinstance(value, Reason) else entries(value)
+            for entry in found:
+                if not entry.id:
+                    yield entry, path, line
+                    continue
+                name = str(entry.id)
+                kept = held.setdefault(name, (entry, path, line, position))[0]
+                if kept is not entry and not _join(kept, entry):
+                    yield entry, path, line
+                _mark_wrappers(kept, held, wrappers)
+            if held:
+                yield from release(position - JOIN_CHARS)
+    yield from release(float("inf"))
+
+
+def _mark_wrappers(
+    entry: Entry, held: dict[str, tuple[Entry, Path, int, int]], wrappers: dict[str, None]
+) -> None:
+    """A framework and the client under it may each log the call. The inner one is what was sent."""
+    if first(entry.body, *TURNS) or str(entry.id) in wrappers:
+        while entry.parent and (name := str(entry.parent)) not in wrappers:
+            wrappers[name] = None
+            entry = held[name][0] if name in held else entry
+
+
+def _join(kept: Entry, more: Entry) -> bool:
+    """False if they are two calls after all, as in batches that use the same ids."""
+    old, new = first(kept.body, *TURNS), first(more.body, *TURNS)
+    if old and new and old != new:
+        if more.is_call:
+            return False
+        more.body["messages"] = [*old, *new] if isinstance(old, list) else old
+    more.body = kept.body | more.body
+    for name in (item.name for item in fields(Entry)):
+        setattr(kept, name, getattr(more, name) or getattr(kept, name))
+    return True
