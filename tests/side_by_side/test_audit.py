@@ -53,10 +53,18 @@ def test_suites_that_have_no_judge_are_not_said_to_be_missing(audit, desk):
     suite = "model: m\nprompt: p.md\ncases: [{input: Hello, expect: Hi}]\n"
     for path in desk.project.root.glob("prompts/*.yaml"):
         path.unlink()
-    for name, text in {"p.md": "Greet.", "a.yaml": suite, "b.yaml": suite}.items():
+    for name, text in {"p.md": "Greet.", "a.gate.yaml": suite, "b.gate.yaml": suite}.items():
         desk.project.write(f"prompts/{name}", text)
     done = audit()
     assert (done.code, "no suite with a judge" in done.err) == (2, True)
+
+
+def test_picks_do_not_go_to_a_provider_that_no_suite_uses(audit, desk):
+    desk.suite(side_by_side=None, checks=[{"max_words": 9}])
+    suite = desk.project.root / "prompts/desk.gate.yaml"
+    desk.project.write("prompts/other.gate.yaml", suite.read_text())
+    done = audit("judge-1")
+    assert (done.code, "with --suite: desk, other" in done.err) == (2, True)
 
 
 def test_it_recommends_the_cheapest_judge_that_is_good_enough(audit):

@@ -173,3 +173,43 @@ def test_init_keeps_a_column_of_labels_beside_a_judge(desk):
     desk.project.write("reply.md", PROMPT)
     flags = "--cases", "log.csv", "--model", "sim-1", "--judge", "judge-1"
     assert "The expected answer is kind 0" in desk.project.gate("init", "reply.md", *flags).out
+
+
+@pytest.mark.parametrize("silence", ["", REFUSAL])
+def test_an_edit_that_only_makes_silence_rarer_never_blocks(desk, silence):
+    usual = desk.reply
+    desk.reply = lambda p, n: (
+        silence if (n % 15 < 2 if "Reword" in p else n % 15 > 8) else usual(PROMPT, n)
+    )
+    desk.release(cases=tickets(150))
+    found = desk.check(REWORDED, "--no-blame")
+    assert (found.suite["verdict"], counts(found)[:2]) == ("inconclusive", (0, 0))
+
+
+def test_a_block_says_how_many_cases_were_left_out(desk):
+    desk.release(cases=tickets(300))
+    usual = desk.reply
+    desk.reply = lambda p, n: "" if "rude" not in p and n % 10 > 6 else usual(p, n)
+    found = desk.check(PROMPT + "Be rude to every 5.\n", "--no-blame")
+    assert (found.code, "Its reply is empty" in found.comment) == (1, True)
+
+
+def test_a_refusal_does_not_beat_an_answer_that_was_cut_off(desk):
+    desk.reply = lambda p, n: (
+        REFUSAL if "Reword" in p else {"content": f"Ticket {n} is on", "finish_reason": "length"}
+    )
+    assert desk.check(REWORDED, "--no-blame").code == 1
+
+
+def test_it_says_when_neither_side_gives_a_whole_answer(desk):
+    desk.release(answer={"labels": ["late", "lost"]})
+    desk.reply = lambda p, n: {"content": "Let me think", "finish_reason": "length"}
+    assert "neither reply is a whole answer" in desk.check(REWORDED).comment
+
+
+def test_the_tag_behind_a_loss_of_the_whole_suite_is_named(desk):
+    desk.release(cases=[c | {"tags": [f"lang{n % 10}"]} for n, c in enumerate(tickets(600))])
+    usual = desk.reply
+    desk.reply = lambda p, n: "rude" if "Reword" in p and n % 10 == 3 else usual(PROMPT, n)
+    found = desk.check(REWORDED, "--no-blame")
+    assert (found.code, "Most of the loss is in the tag lang3" in found.comment) == (1, True)

@@ -45,10 +45,12 @@ def _suite(tree: Tree, name: str | None) -> Suite | None:
     """The one that was named, the only one, or the only one that has a judge."""
     suites = Selection((name,) if name else ()).load(tree) if name or suite_paths(tree) else []
     if len(suites) > 1:
-        suites = [suite for suite in suites if _has_a_judge(suite)]
+        # With no suite to go by, the picks would be sent to openai.
+        elsewhere = any(suite.provider != "openai" and not suite.app for suite in suites)
+        suites = [suite for suite in suites if _has_a_judge(suite)] or suites * elsewhere
     if len(suites) > 1:
         names = list_ids([suite.name for suite in suites])
-        raise InputError(f"Say whose rubric the picks are about, with --suite: {names}.")
+        raise InputError(f"Say which suite the picks are about, with --suite: {names}.")
     return next(iter(suites), None)
 
 

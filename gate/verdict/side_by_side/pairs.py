@@ -36,7 +36,8 @@ _FLAWS: Mapping[str, str] = {
 
 async def judge_pair(case: Case, old: Sample, new: Sample, prefer: Prefer) -> JudgedPair:
     """The judge is asked in both orders, so that a liking for one position cancels out."""
-    for problem in (fault, _flaw):
+    # A refusal does not beat a flawed answer unasked.
+    for problem in (fault,) if is_refusal(old) or is_refusal(new) else (fault, flaw):
         if lead := 2 * (bool(problem(new)) - bool(problem(old))):
             side, why = ("new", problem(new)) if lead > 0 else ("old", problem(old))
             return JudgedPair(case, old, new, lead, f"The {side} reply {why}.")
@@ -54,7 +55,11 @@ def fault(sample: Sample) -> str | None:
     return "is empty" if empty else _FAULTS.get(sample.answer) if sample.text else None
 
 
-def _flaw(sample: Sample) -> str | None:
+def is_refusal(sample: Sample) -> bool:
+    return "refused" in sample.shapes
+
+
+def flaw(sample: Sample) -> str | None:
     """A reply that only calls tools needs no answer."""
     return _FLAWS.get(sample.answer) if sample.text else None
 

@@ -25,7 +25,7 @@ from gate.verdict.results.facts import (
 )
 from gate.verdict.results.side_by_side import JudgedPair, Loss, Move, SideBySide
 from gate.verdict.side_by_side.groups import Drops
-from gate.verdict.side_by_side.pairs import content, fault, label
+from gate.verdict.side_by_side.pairs import content, fault, flaw, is_refusal, label
 from gate.verdict.side_by_side.trial import MOST_STOPPED, Trial
 from gate.verdict.stats import settings
 from gate.verdict.stats.paired import detectable_loss, detectable_past
@@ -49,7 +49,7 @@ def summarise(
     troubles = [*_no_old_reply(trial, every), *_unmeasured(trial, every), *_blind(trial, every)]
     doubts = [trouble for trouble in troubles if trouble.status is not _ONLY_A_WARNING]
     warnings = [trouble.remark for trouble in troubles if trouble.status is _ONLY_A_WARNING]
-    warnings += [*_about_the_judge(every), *_not_seen(trial, every, pairs)]
+    warnings += [*_about_the_judge(every), *_not_seen(trial, every, pairs), *_unread(every)]
     sound = not doubts and _could_fail(trial, whole)
     if alone and not (sound or doubts or trial.lost):
         doubts.append(SuiteFinding(Status.INCONCLUSIVE, Cause.CANNOT_FAIL, Fact.TOO_FEW_PAIRS))
@@ -71,6 +71,9 @@ def summarise(
     )
     if trial.lost:
         warnings += [trial.blind] if trial.blind else []
+        left_out = (d for d in doubts if d.status is not Status.ERROR)
+        warnings += [d.remark for d in left_out if isinstance(d.remark, NoOldReply)]
+        warnings += _where_it_lost(trial, whole)
         doubts = [doubt for doubt in doubts if doubt.status is Status.ERROR]
     findings = *_losses(trial), *doubts
     return SuiteEvidence(cases, findings, tuple(warnings), side_by_side=result if every else None)
@@ -86,6 +89,29 @@ def _losses(trial: Trial) -> Iterator[SuiteFinding]:
         counts = drops.better, drops.worse, drops.pairs
         fact = OldReplyWins(group.measured, *counts, group.tolerance, bool(trial.lost))
         yield SuiteFinding(status, Cause.SIDE_BY_SIDE, fact)
+
+
+def _where_it_lost(trial: Trial, whole: Drops) -> Iterator[str]:
+    """The suite may block before the one tag that is the cause has enough pairs to."""
+    for tag in trial.tags if trial.lost == [trial.whole] else ():
+        own = trial.drops(tag)
+        most = 3 * (own.worse - own.better) > 2 * (whole.worse - whole.better)
+        if most and 3 * own.pairs < whole.pairs and own.estimate.exceeds(tag.tolerance):
+            yield (
+                f"Most of the loss is in the tag {tag.measured.name}, where the new reply is "
+                f"worse in {own.worse} of {own.pairs}."
+            )
+
+
+def _unread(every: Sequence[JudgedPair]) -> Iterator[str]:
+    """Two such replies are compared, but neither is what the suite is there to protect."""
+    whys = [[flaw(s) or "is a refusal" * is_refusal(s) for s in (p.old, p.new)] for p in every]
+    both = Counter(new for old, new in whys if old and new)
+    if both.total() > MOST_STOPPED * len(every):
+        yield (
+            f"In {both.total()} of {len(every)} cases neither reply is a whole answer, so they "
+            f"show little. Most often, the reply {both.most_common(1)[0][0]}."
+        )
 
 
 def _unmeasured(trial: Trial, every: Sequence[JudgedPair]) -> Iterator[SuiteFinding]:
@@ -131,8 +157,9 @@ def _no_old_reply(trial: Trial, every: Sequence[JudgedPair]) -> Iterator[SuiteFi
     if of_app and _commonest(every, "old") - _commonest(every, "new") > len(every) / 2:
         lacking, why = tried, "It gives the same reply to most of them, and the new code does not."
     elif 2 * len(lacking) <= len(tried):
-        lacking = [case for case in lacking if not case.pairs or trial.drop(case.pairs[0]) is None]
-        many = _could_hide_a_loss(trial, {case.case.id for case in lacking}, MOST_STOPPED)
+        left_out = {case for case in tried if case.pairs and trial.drop(case.pairs[0]) is None}
+        lacking = [case for case in lacking if not case.pairs or case in left_out]
+        many = _could_hide_a_loss(trial, {c.case.id for c in (*lacking, *left_out)}, MOST_STOPPED)
         status = Status.INCONCLUSIVE if many else _ONLY_A_WARNING
         if of_app and trial.drops(trial.whole).estimate.drop < -settings.FLIP:
             yield SuiteFinding(Status.INCONCLUSIVE, Cause.NO_OLD_REPLY, Fact.OLD_CODE_ALWAYS_LOSES)

@@ -20,7 +20,7 @@ from gate.verdict.results.facts import BlindJudge
 from gate.verdict.results.side_by_side import JudgedPair
 from gate.verdict.sampling import SampleSource
 from gate.verdict.side_by_side.groups import Drops, Group
-from gate.verdict.side_by_side.pairs import PairedCase, content, fault
+from gate.verdict.side_by_side.pairs import PairedCase, content, fault, is_refusal
 from gate.verdict.side_by_side.plants import blind_judge
 from gate.verdict.stats import settings
 from gate.verdict.stats.paired import sign_p
@@ -53,7 +53,10 @@ class Trial:
         """What stopped the planted pairs."""
 
         self.control_fails = False
-        """It gives no reply more often than head does, so winning those pairs excuses nothing."""
+        """It gives no reply more often than head does, so winning those pairs excuses nothing.
+
+        Pairs that head loses in that way are then left out too, or they alone would be a loss.
+        """
 
         self._source, self._shards = source, shards
         self._judge_is_tested = shards > 1
@@ -73,12 +76,14 @@ class Trial:
     def has_no_old_reply(self, case: PairedCase) -> bool:
         if not case.pairs:
             return case.has_no_control
-        return bool(fault(case.pairs[0].old)) or self.drop(case.pairs[0]) is None
+        pair = case.pairs[0]
+        return bool(fault(pair.old)) or (_is_no_reply(pair, "old") and self.drop(pair) is None)
 
     def drop(self, pair: JudgedPair) -> int | None:
-        excused = pair.drop < 0 and _is_no_reply(pair, "old")
-        neither = fault(pair.old) and fault(pair.new)
-        return None if neither or (self.control_fails and excused) else pair.drop
+        old, new = _is_no_reply(pair, "old"), _is_no_reply(pair, "new")
+        is_right_to_refuse = pair.lead == 2 * (old - new)  # The judge says so in both orders.
+        excused = self.control_fails and old != new and not is_right_to_refuse
+        return None if excused or (fault(pair.old) and fault(pair.new)) else pair.drop
 
     def drops(self, group: Group) -> Drops:
         return group.drops(self.drop, self._shards)
@@ -214,7 +219,7 @@ class Trial:
 
 def _is_no_reply(pair: JudgedPair, side: str) -> bool:
     sample = pair.old if side == "old" else pair.new
-    return bool(fault(sample)) or "refused" in sample.shapes
+    return bool(fault(sample)) or is_refusal(sample)
 
 
 def _moved(estimate: Estimate) -> int:
