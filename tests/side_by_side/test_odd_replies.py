@@ -181,7 +181,7 @@ def test_an_edit_that_only_makes_silence_rarer_never_blocks(desk, silence):
     desk.reply = lambda p, n: (
         silence if (n % 15 < 2 if "Reword" in p else n % 15 > 8) else usual(PROMPT, n)
     )
-    desk.release(cases=tickets(150))
+    desk.release(cases=[c | {"tags": [f"t{n % 23}"]} for n, c in enumerate(tickets(600))])
     found = desk.check(REWORDED, "--no-blame")
     assert (found.suite["verdict"], counts(found)[:2]) == ("inconclusive", (0, 0))
 
