@@ -2,9 +2,9 @@
 
 import contextlib
 import heapq
-from collections import Counter, OrderedDict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -12,15 +12,13 @@ from gate.errors import InputError
 from gate.logs.calls import add_details, read_call
 from gate.logs.envelopes import MISSHAPEN, PLAIN, entries
 from gate.logs.files import MAX_VALUE_CHARS, log_files, read_values
-from gate.logs.spans import TURNS
-from gate.logs.types import Call, Entry, Reason, Skip, first
+from gate.logs.join import read_entries
+from gate.logs.types import Call, Reason, Skip
 from gate.text import count
 
 MOST_CALLS = 10_000
 MOST_CHARS = 30_000_000
 """The sample holds no more different calls, and no more text, than this."""
-JOIN_CHARS = 10_000_000
-"""How far apart the records of one call may be."""
 
 _CAPTURE = {
     "OpenTelemetry": "Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT (span_only, or true "
@@ -77,7 +75,7 @@ def read_log(
 ) -> Log:
     """Only `wanted` calls join the sample."""
     log, sample = Log(), _Sample()
-    for entry, path, line in _joined(files, advance):
+    for entry, path, line in read_entries(files, advance):
         if isinstance(entry.template, str) and len(log.templates) < 50:
             log.templates.add(entry.template)
         if not (entry.is_call or entry.body.get("messages")):
@@ -143,62 +141,3 @@ class _Sample:
             _, self.ceiling, size = heapq.heappop(self._highest_first)
             del self.calls[self.ceiling]
             self._chars -= size
-
-
-def _joined(
-    files: Sequence[Path], advance: Callable[[int], object]
-) -> Iterator[tuple[Entry, Path, int]]:
-    """Each call once: records with one id are joined, and a span around a call is dropped."""
-    held: OrderedDict[str, tuple[Entry, Path, int, int]] = OrderedDict()
-    wrappers: OrderedDict[str, None] = OrderedDict()
-    position = 0
-
-    def release(before: float) -> Iterator[tuple[Entry, Path, int]]:
-        while held and next(iter(held.values()))[3] < before:
-            name, (entry, path, line, _) = held.popitem(last=False)
-            # The inner span may also be the one that has no messages.
-            is_bare = str(entry.parent) in held and not first(entry.body, *TURNS)
-            if name not in wrappers and not (is_bare and entry.is_call):
-                yield entry, path, line
-        while len(wrappers) > 100_000:
-            wrappers.popitem(last=False)
-
-    for path in files:
-        for value, line, size in read_values(path, advance):
-            position += size
-            found = [Entry("", {}, skip=value)] if isinstance(value, Reason) else entries(value)
-            for entry in found:
-                if not entry.id:
-                    yield entry, path, line
-                    continue
-                name = str(entry.id)
-                kept = held.setdefault(name, (entry, path, line, position))[0]
-                if kept is not entry and not _join(kept, entry):
-                    yield entry, path, line
-                _mark_wrappers(kept, held, wrappers)
-            if held:
-                yield from release(position - JOIN_CHARS)
-    yield from release(float("inf"))
-
-
-def _mark_wrappers(
-    entry: Entry, held: dict[str, tuple[Entry, Path, int, int]], wrappers: dict[str, None]
-) -> None:
-    """A framework and the client under it may each log the call. The inner one is what was sent."""
-    if first(entry.body, *TURNS) or str(entry.id) in wrappers:
-        while entry.parent and (name := str(entry.parent)) not in wrappers:
-            wrappers[name] = None
-            entry = held[name][0] if name in held else entry
-
-
-def _join(kept: Entry, more: Entry) -> bool:
-    """False if they are two calls after all, as in batches that use the same ids."""
-    old, new = first(kept.body, *TURNS), first(more.body, *TURNS)
-    if old and new and old != new:
-        if more.is_call:
-            return False
-        more.body["messages"] = [*old, *new] if isinstance(old, list) else old
-    more.body = kept.body | more.body
-    for name in (item.name for item in fields(Entry)):
-        setattr(kept, name, getattr(more, name) or getattr(kept, name))
-    return True

@@ -80,10 +80,17 @@ class CaseBuilder:
             history=history,
             images=images,
         )
+        if (
+            self._spec.side_by_side
+            and case.rule.compared
+            and not (case.has_rules or spec.tolerance)
+        ):
+            # A reply that misses the schema loses its pair, so that alone needs no baseline.
+            grading = replace(grading, reading=replace(grading.reading, schema=None))
         if not grading.judges_accuracy:
             case = self._with_no_expectation(case, location)
         if any(grader.kind == "judge" for check in grading.checks for grader in check.graders):
-            case = replace(case, grading=replace(grading, context=case.input_hash))
+            case = replace(case, grading=replace(case.grading, context=case.input_hash))
         if case.id:
             return case
         content = digest(text, spec.vars, history, *(image.fingerprint for image in images))

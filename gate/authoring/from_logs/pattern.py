@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-_PHRASE = re.compile(r"""[^\s"'`\\{}$][^\n\t"'`\\{}$]{6,14}[^\s"'`\\{}$]""")
+_PHRASE = re.compile(r"""(?<![a-zA-Z])(?=(\w[^\n\t"'`\\{}$]{6,12}[^\s"'`\\{}$]))""")
 """Short, and with nothing that code would escape, so it is found in a source file too."""
 _MOST_PHRASES = 24
 _EDGE = 16

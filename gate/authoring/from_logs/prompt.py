@@ -3,8 +3,9 @@
 import contextlib
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from gate.authoring.from_logs.pattern import Pattern
 from gate.authoring.from_logs.rebuild import LIKE, OLDER, UNFIT, Rebuilder, own_texts
@@ -72,7 +73,7 @@ class Plan:
             lines.append(
                 f"input_var: {self.input_var}  # The placeholder that a case's input fills."
             )
-        return lines + [f"template: {self.syntax}"] * bool(self.syntax)
+        return lines + [f"template: {self.syntax}  # It gives the logged text."] * bool(self.syntax)
 
     def open(self, tree: Tree) -> Rebuilder:
         draft = "\n".join([*self.lines(), "model: any", "cases: []"]).encode()
@@ -119,7 +120,7 @@ class PromptFinder:
         """The calls that the prompt made or, with none, that a version of it made."""
         readings = self.readings(reference)
         fitting = [c for c in calls if any(_made(*reading, c) for reading in readings)]
-        fitting = fitting or list(filter(readings[0][1].resembles, calls))
+        fitting = fitting or [c for c in calls if any(one.resembles(c) for _, one in readings)]
         return one_group(fitting) if fitting else None
 
     def plan(self, group: Group, named: str | None = None) -> Plan:
@@ -177,8 +178,9 @@ class PromptFinder:
         current = [case for case in cases if case.differs not in (OLDER, UNFIT)]
         whole, real = plan.parts[0].role is None, sum(not is_copy(path) for path in plan.found)
         exact = sum(not case.differs for case in current)
+        unlike = sum(len(_words(rebuilder.render(c)) ^ _words(c.call.messages)) for c in cases)
         taken = bool(real), bool(plan.found), whole, real, len(plan.new_files)
-        return bool(current if whole else cases), *taken, exact
+        return bool(current if whole else cases), *taken, exact, -unlike
 
 
 def input_name(names: Sequence[str]) -> str:
@@ -189,6 +191,10 @@ def input_name(names: Sequence[str]) -> str:
 def _shares_words(template: str, texts: list[str]) -> bool:
     own = Pattern(tuple(re.split(r"\{[^\n}]*\}", template)))
     return any(own.share_in(text) > 0 for text in texts)
+
+
+def _words(messages: Sequence[Mapping[str, Any]]) -> set[str]:
+    return {word for message in messages for word in (message["content"] or "").split()}
 
 
 def _made(plan: Plan, rebuilder: Rebuilder, call: Call) -> bool:

@@ -93,7 +93,7 @@ class Rebuilder:
         """None for a call that another prompt made."""
         found = [case for layout in self._layouts for case in self._cases(call, layout)]
         for case in found:
-            sent = self._render(case)
+            sent = self.render(case)
             if sent == call.messages:
                 return case
             case.differs = SPACING if _squeezed(sent) == _squeezed(call.messages) else UNFIT
@@ -104,7 +104,7 @@ class Rebuilder:
         if found or all(self._has_own_text(call)):
             return Rebuilt(call, differs=UNFIT)
         older = (c for one in self._layouts for c in self._cases(call, one, older=True))
-        case = next((case for case in older if self._render(case)), Rebuilt(call))
+        case = next((case for case in older if self.render(case)), Rebuilt(call))
         case.differs = OLDER
         return case
 
@@ -137,7 +137,7 @@ class Rebuilder:
             tries.insert(0, last | (tries[0] if tries else {}) | logged)
         cases = [self._case(call, one, messages[start:end]) for one in tries]
         if values is None:  # The log's variables alone are no sign that it is this prompt.
-            return [case for case in cases if _squeezed(self._render(case)) == _squeezed(messages)]
+            return [case for case in cases if _squeezed(self.render(case)) == _squeezed(messages)]
         return cases
 
     def _case(self, call: Call, values: dict[str, Any], history: list[Message]) -> Rebuilt:
@@ -147,7 +147,7 @@ class Rebuilder:
         others = {name: value for name, value in values.items() if name != self._input_var}
         return Rebuilt(call, text, others, history)
 
-    def _render(self, case: Rebuilt) -> list[Mapping[str, Any]]:
+    def render(self, case: Rebuilt) -> list[Mapping[str, Any]]:
         with contextlib.suppress(InputError):
             if not case.is_empty:
                 return list(

@@ -29,17 +29,18 @@ _FINDERS = [
         r"|hf_|gsk_|xai-|npm_|whsec_|lsv2_|AIza|ya29\.|SG\.|A[KS]IA|eyJ)"
         r"(?P<it>(?=[\w.-]*[A-Z\d])[\w-]{16,}+(?:\.[\w-]{8,}+)*)",
     ),
-    (KEY, r"\b(?:Bearer|Basic) (?P<it>(?=[\w.+/=-]*[\d=])[\w.+/=-]{15,}[\w=])"),
+    (KEY, rf"{_START}(?:Bearer|Basic) (?P<it>(?=[\w.+/=-]*[\d=])[\w.+/=-]{{15,}}[\w=])"),
     (
         KEY,
         r"(?i)(?:api[ _-]?key|(?:access|secret)[ _-]?key|secret|token|passw(?:or)?d)"
         r"""\\?["']?(?: ?[:=] ?| is )\\?["']?"""
-        r"""(?P<it>(?=[^\s"'\\]*\d)[^\s"'\\,;&]{5,}[^\s"'\\,;&.])""",
+        r"""(?P<it>(?=[!-~]{0,80}\d)(?:(?!["'\\,;&])[!-~]){6,}(?<!\.))""",
     ),
     (KEY, r"://[^\s/:@]{1,80}:(?P<it>[^\s/@]{1,200})@"),
     (
         "email address",
-        rf"{_START}(?P<it>\w[\w.%+'-]{{0,63}}(?:@|%40)(?:[\w-]{{1,63}}\.){{1,8}}[A-Za-z]{{2,24}})",
+        rf"{_START}(?P<it>[\wÀ-ɏ][\wÀ-ɏ.%+'-]{{0,63}}(?:@|%40)"
+        r"(?:[\wÀ-ɏ-]{1,63}\.){1,8}[A-Za-z]{2,24})",
     ),
     ("IBAN", rf"{_START}(?P<it>[A-Za-z]{{2}}\d\d(?:[ \xa0]?[A-Za-z0-9]){{11,30}})"),
     ("card number", rf"{_START}(?<!\d\.)(?P<it>[2-6](?:{_GAP}?\d){{12,18}})"),
@@ -61,7 +62,7 @@ _FINDERS = [
         rf"|[6-9]\d{{4}}{_GAP}\d{{5}}){_NUMBER_END}",
     ),
 ]
-_COMPILED = [(kind, re.compile(pattern)) for kind, pattern in _FINDERS]
+_COMPILED = [(kind, re.compile(pattern, re.ASCII)) for kind, pattern in _FINDERS]
 
 
 class StandIns:

@@ -122,9 +122,10 @@ def _one_version(group: Group) -> list[Call] | None:
     """A gap may be no variable, but the place where two prompts or two versions differ."""
     calls, unlabelled = group.calls, False
     for at, (_, part) in enumerate(group.parts):
-        found = [part.match(text) or {} for text in _texts(calls, at)]
+        found, lead = [part.match(text) or {} for text in _texts(calls, at)], ""
         for name, before in zip(part.names, part.literals, strict=False):
-            if _LABEL.search(before[-80:]):
+            lead += before
+            if any(_LABEL.search(lead[:end][-80:]) for end in (len(lead), lead.rfind("\n") + 1)):
                 continue
             unlabelled = True
             values = Counter(one.get(name) for one in found)
@@ -133,9 +134,10 @@ def _one_version(group: Group) -> list[Call] | None:
             few = len(values) <= min(4, len(calls) / 2)
             if number < len(calls) and ((few and prose) or number >= 0.9 * len(calls)):
                 return [c for c, one in zip(calls, found, strict=True) if one.get(name) == top]
-    if unlabelled and sum(part.size for _, part in group.parts) < _SUBSTANTIAL:
+    size = sum(part.size for _, part in group.parts)
+    if unlabelled and size < min(_SUBSTANTIAL, len(_texts(calls, 0)[0]) / 3):
         some, runs = _with_commonest_run(calls, not_all=True)
-        if runs > 3 and len(calls) / 10 < len(some) < len(calls):
+        if runs > 8 and max(len(calls) / 10, 2) < len(some) < len(calls):
             return some
     return None
 
@@ -165,8 +167,10 @@ def _literals(texts: list[str], depth: int = 0) -> list[str]:
     end = _common_start(rest)
     middles = [text[len(end) :][::-1] for text in rest]
     run = _longest_run(middles) if depth < 12 else ""
-    short = max(map(len, middles)) < 100 and len(set(middles)) >= 5
-    if len(run.strip()) < (2 if short else 5 if _LABEL.search(run) else 20):
+    # Short values may stand in a sentence. Around longer ones, a template breaks the line.
+    short = max(len(middle) - len(run) for middle in middles) < 24 and len(set(middles)) >= 5
+    fewest = 2 if short else 3 if _LABEL.search(run) else 12 if "\n" in run else 40
+    if len(run.strip()) < fewest:
         return [start, end[::-1]]
     halves = [middle.partition(run) for middle in middles]
     left, right = (_literals([half[side] for half in halves], depth + 1) for side in (0, 2))
