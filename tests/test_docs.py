@@ -68,7 +68,7 @@ def test_the_readmes_commands_gate_a_prompt(project, model, monkeypatch):
     project.write("app/prompts.py", 'SYSTEM = """twice -> DR-101\nstolen -> DR-201\n"""\n')
     project.write("cases.csv", "Complaint;Label\nCharged twice;DR-101\nIt was stolen;DR-201\n")
     project.commit()
-    (block,) = (block for block in blocks(page("README.md"), "sh") if "prompt-gate init" in block)
+    (block,) = (block for block in blocks(page("README.md"), "sh") if "--cases" in block)
     for line in block.splitlines():
         for command in line.split("&&"):
             program, *args = shlex.split(command, comments=True)

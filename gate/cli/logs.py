@@ -23,7 +23,7 @@ def log_source(args: Namespace, tree: Folder) -> Source:
         with tqdm(
             desc="Reading", total=size, unit="B", unit_scale=True, leave=False, disable=None
         ) as bar:
-            return read_log(files, bar.update, wanted)
+            return read_log(files, bar.update, wanted, 2 * (args.limit or 0))
 
     real = [path for path in map(Path.resolve, files) if path.is_relative_to(tree.root)]
     inside = {path.relative_to(tree.root).as_posix() for path in real}

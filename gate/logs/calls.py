@@ -39,12 +39,13 @@ def read_call(entry: Entry) -> tuple[Call, list[Any]]:
     if not any(texts):
         raise Skip(Reason.NO_CONTENT)
     whole = "\0".join(texts)
-    if any(mark in whole for mark in _MARKS) or any(
-        text.endswith(("]", ")", ">")) and _CUT_END.search(text[-60:]) for text in texts
-    ):
+    if any(map(whole.__contains__, _MARKS)):
         raise Skip(Reason.CUT)
-    for message in messages:
-        whole += "".join(str(call["function"]) for call in message.get("tool_calls", ()))
+    for message, text in zip(messages, texts, strict=True):
+        if text.endswith(("]", ")", ">")) and _CUT_END.search(text[-60:]):
+            raise Skip(Reason.CUT)
+        for call in message.get("tool_calls", ()):
+            whole += str(call["function"])
     # Encoding also refuses bytes that were not text, and halves of surrogate pairs.
     key = hashlib.sha1(whole.encode(), usedforsecurity=False).digest()
     return Call(messages, key, talk.altered), talk.tools

@@ -15,12 +15,16 @@ Record = dict[str, Any]
 _REQUESTS = ("request", "request_body", "requestBody", "body", "req", "kwargs")
 _REPLIES = ("response", "response_body", "responseBody", "res", "completion", "output", "reply")
 _CONVERSATIONS = ("conversation_id", "session_id", "thread_id", "sessionId", "conversationId")
-_DEEPEST = 12
+_ALONE = frozenset((*_REQUESTS, *TURNS))
+"""An object with any other single field only wraps something."""
+_DEEPEST = 16
 
 
 def entries(value: Any, trace: Record | None = None, depth: int = 0) -> Iterator[Entry]:
     """`trace` is the record that these belong to, which may hold their tags and conversation."""
-    if isinstance(value, dict):
+    if isinstance(value, dict) and len(value) == 1 and _ALONE.isdisjoint(value):
+        value = list(value.values())
+    elif isinstance(value, dict):
         try:
             reader = _reader(value)
             if reader and (entry := reader(value)):
@@ -60,11 +64,11 @@ def _reader(record: Record) -> Callable[[Record], Entry | None] | None:
 def _body(given: Any, *settings: Any) -> Record:
     """A logger's `input` is a whole request, or only its messages."""
     body: Record = {}
-    for part in settings:
+    for part in filter(None, settings):
         body |= {key: value for key, value in mapping(part).items() if value is not None}
-    request = mapping(given)
-    if not request.keys().isdisjoint(TURNS):
-        return with_request(body, request)
+    given = decoded(given)
+    if isinstance(given, dict) and not given.keys().isdisjoint(TURNS):
+        return with_request(body, given)
     return body | {"messages": given} if given else body
 
 
@@ -138,7 +142,8 @@ def _langfuse(record: Record) -> Entry | None:
     if record["type"] != "GENERATION":
         return None
     facts = mapping(record.get("metadata"))
-    entry = from_attributes(mapping(facts.get("attributes")))
+    attributes = mapping(facts.get("attributes"))
+    entry = from_attributes(attributes) if attributes else Entry("", {})
     model = first(record, "model", "providedModelName", "provided_model_name")
     known = {"model": facts.get("ls_model_name") or model, "tools": facts.get("tools")}
     given = record.get("input")
@@ -168,6 +173,8 @@ def _batch(record: Record) -> Entry:
 
 
 def _request(record: Record) -> Record:
+    if _ALONE.isdisjoint(record):
+        return {}
     given = mapping(first(record, *_REQUESTS)) or record
     body = mapping(first(given, "body", "json")) or given
     if isinstance(decoded(first(body, "messages", "contents")), list | str):

@@ -1,5 +1,6 @@
 """The JSON values in log files, read as a stream."""
 
+import contextlib
 import gzip
 import io
 import json
@@ -8,6 +9,8 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json
 
 from gate.errors import InputError
 from gate.logs.types import Reason
@@ -85,13 +88,15 @@ def _chunks(lines: io.TextIOWrapper) -> Iterator[tuple[str, int]]:
         yield "".join(held), start
 
 
-def _values(text: str) -> Iterator[Any]:
-    at = 0
+def _values(text: str) -> list[Any]:
+    with contextlib.suppress(TypeError, ValueError):
+        return [from_json(text)]  # It is faster than `json`, but takes only one value.
+    values, at = list[Any](), 0
     while (gap := _BETWEEN.match(text, at)) and gap.end() < len(text):
         try:
             value, at = _decode(text, gap.end())
         except (ValueError, RecursionError):
-            if text.strip() != "[":  # An array with an item on each line.
-                yield Reason.NOT_JSON
-            return
-        yield value
+            # A bracket alone opens an array with an item on each line.
+            return values + [Reason.NOT_JSON] * (text.strip() != "[")
+        values.append(value)
+    return values

@@ -16,7 +16,7 @@ from gate.logs.join import read_entries
 from gate.logs.types import Call, Reason, Skip
 from gate.text import count
 
-MOST_CALLS = 10_000
+MOST_CALLS = 5_000
 MOST_CHARS = 30_000_000
 """The sample holds no more different calls, and no more text, than this."""
 
@@ -72,9 +72,10 @@ def read_log(
     files: Sequence[Path],
     advance: Callable[[int], object],
     wanted: Callable[[Call], object] = bool,
+    room: int = 0,
 ) -> Log:
-    """Only `wanted` calls join the sample."""
-    log, sample = Log(), _Sample()
+    """Only `wanted` calls join the sample. `room` is for a larger one than usual."""
+    log, sample = Log(), _Sample(max(MOST_CALLS, room))
     for entry, path, line in read_entries(files, advance):
         if isinstance(entry.template, str) and len(log.templates) < 50:
             log.templates.add(entry.template)
@@ -113,7 +114,8 @@ def is_log(path: Path, *, plain_too: bool) -> bool:
 class _Sample:
     """The calls with the lowest keys, so the order of the log does not matter."""
 
-    def __init__(self) -> None:
+    def __init__(self, room: int) -> None:
+        self._room = room
         self.calls: dict[bytes, Call] = {}
         self.ceiling: bytes | None = None
         self._highest_first: list[tuple[int, bytes, int]] = []
@@ -137,7 +139,7 @@ class _Sample:
         self.calls[call.key] = call
         self._chars += size
         heapq.heappush(self._highest_first, (-int.from_bytes(call.key), call.key, size))
-        while len(self.calls) > MOST_CALLS or (self._chars > MOST_CHARS and len(self.calls) > 1):
+        while len(self.calls) > self._room or (self._chars > MOST_CHARS and len(self.calls) > 1):
             _, self.ceiling, size = heapq.heappop(self._highest_first)
             del self.calls[self.ceiling]
             self._chars -= size

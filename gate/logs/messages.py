@@ -18,6 +18,7 @@ _ROLES = {
     "model": "assistant",
     "function": "tool",
 }
+_SPEAKERS = ("system", "user", "assistant")
 _TEXT = ("text", "input_text", "output_text", "refusal")
 _CALLS = ("tool_call", "tool-call", "tool_use", "function_call", "functionCall", "toolUse")
 _RESULTS = (
@@ -49,7 +50,9 @@ class Conversation:
     def add(self, items: Any) -> None:
         """A message, a list of them, or a user's text."""
         for item in items if isinstance(items, list) else [items]:
-            if isinstance(item, list):
+            if (text := _plain_text(item)) is not None:
+                self.messages.append({"role": item["role"], "content": text})
+            elif isinstance(item, list):
                 self.add(item)
             elif isinstance(item, str):
                 self._add("user", item, {})
@@ -59,11 +62,6 @@ class Conversation:
                 raise Skip(Reason.DAMAGED)
 
     def _add_item(self, item: dict[str, Any]) -> None:
-        if len(item) == 2 and item.get("role") in ("system", "user", "assistant"):
-            content = item.get("content")
-            if isinstance(content, str):  # By far the commonest, so it is worth a short way.
-                self.messages.append({"role": item["role"], "content": content})
-                return
         kind = item.get("role") or item.get("type") or ("user" if "parts" in item else "")
         if kind == "constructor":  # LangChain's own form.
             kind = item["id"][-1].partition("Message")[0]
@@ -156,6 +154,16 @@ class Conversation:
         if len(texts) > 1:
             self.altered.add(JOINED)
         return "\n".join(texts)
+
+
+def _plain_text(item: Any) -> str | None:
+    """A short way for the two forms that nearly every message has."""
+    if type(item) is dict and len(item) == 2 and item.get("role") in _SPEAKERS:
+        text = item.get("content")
+        if text is None and len(parts := item.get("parts") or []) == 1:
+            text = parts[0].get("content") if mapping(parts[0]).get("type") == "text" else None
+        return text if type(text) is str else None
+    return None
 
 
 def reply_text(value: Any) -> str:

@@ -1,9 +1,10 @@
 """A call as a log holds it, the same call once it is understood, and the reasons to skip one."""
 
-import json
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
+
+from pydantic_core import from_json
 
 Message = dict[str, Any]
 """In the form of Chat Completions, with text as its content."""
@@ -74,14 +75,16 @@ def decoded(value: Any) -> Any:
     found = value
     while isinstance(found, str) and found.startswith(("{", "[", '"')):
         try:
-            found = json.loads(found)
-        except (ValueError, RecursionError):
+            found = from_json(found)
+        except (TypeError, ValueError):
             break
     return value if isinstance(found, str) else found
 
 
 def mapping(value: Any) -> dict[str, Any]:
-    value = decoded(value) if isinstance(value, str) else value
+    if not value or type(value) is dict:
+        return value or {}
+    value = decoded(value)
     return value if isinstance(value, dict) else {}
 
 

@@ -32,7 +32,7 @@ def require_known(wanted: Collection[str], known: Collection[str]) -> None:
     if not known:
         raise InputError(
             "there is no NAME.gate.yaml in this repository. "
-            "Start one with `prompt-gate init PROMPT_FILE --model NAME`."
+            "Start one with `prompt-gate init PROMPT_FILE --model NAME`, or `init --logs FILE`."
         )
     for name in wanted:
         if name not in known:

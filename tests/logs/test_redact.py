@@ -12,7 +12,7 @@ from tests.logs.support import SYSTEM, Made, chat
 
 SECRET = "Zq81LmN0pQr5StUv2WxYz9"
 DETAILS = [
-    *("ann.o'neil+shop@mail.shop.example", "jörg@läden.example"),
+    *("ann.o'neil+shop@mail.shop.test", "jörg@läden.test"),
     *("+44 7700 900123", "+14155550134", "(415) 555-0134", "415.555.0134", "07700 900123"),
     *("06 39 98 12 34", "+49 (0)30 23125 678"),
     *("4111 1111 1111 1111", "5500005555555559", "3714-496353-98431", "4111-1111-1111-1112"),

@@ -178,7 +178,9 @@ class PromptFinder:
         current = [case for case in cases if case.differs not in (OLDER, UNFIT)]
         whole, real = plan.parts[0].role is None, sum(not is_copy(path) for path in plan.found)
         exact = sum(not case.differs for case in current)
-        unlike = sum(len(_words(rebuilder.render(c)) ^ _words(c.call.messages)) for c in cases)
+        unlike = sum(
+            len(_words(rebuilder.render(c)) ^ _words(c.call.messages)) for c in cases if c.differs
+        )
         taken = bool(real), bool(plan.found), whole, real, len(plan.new_files)
         return bool(current if whole else cases), *taken, exact, -unlike
 

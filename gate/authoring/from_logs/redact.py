@@ -21,48 +21,61 @@ _NUMBER_START = rf"{_START}(?<!\d[.,/:-])(?<![A-Za-z]-)(?<![$€£¥])"
 _NUMBER_END = r"(?![A-Za-z0-9]|[.,/:-]\d)"
 _GAP = r"[ .\xa0\u202f\u2010-\u2013-]"
 _AFTER_A_NAME = r"""(?:[ _]?(?:number|no|num|nr|is)\b|[\s:#=."'\\]){0,8}"""
+_DIGITS = r"\d(?:[^a-z\d]{0,3}\d){5}"
 _FINDERS = [
-    (KEY, r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(?P<it>.+?)(?:-----END|\Z)"),
+    (KEY, "private key", r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----(?P<it>.+?)(?:-----END|\Z)"),
     (
         KEY,
+        r"[-_.][\w-]{16}|aiza|a[ks]ia|eyj",
         rf"{_START}(?:[spr]k[-_](?:live_|test_|proj-|ant-)?|gh[pousr]_|github_pat_|glpat-|xox[a-z]-"
         r"|hf_|gsk_|xai-|npm_|whsec_|lsv2_|AIza|ya29\.|SG\.|A[KS]IA|eyJ)"
-        r"(?P<it>(?=[\w.-]*[A-Z\d])[\w-]{16,}+(?:\.[\w-]{8,}+)*)",
+        r"(?P<it>(?=[\w.-]{0,200}[A-Z\d])[\w-]{16,}+(?:\.[\w-]{8,}+)*)",
     ),
-    (KEY, rf"{_START}(?:Bearer|Basic) (?P<it>(?=[\w.+/=-]*[\d=])[\w.+/=-]{{15,}}[\w=])"),
     (
         KEY,
+        "b(?:earer|asic) ",
+        rf"{_START}(?:Bearer|Basic) (?P<it>(?=[\w.+/=-]*[\d=])[\w.+/=-]{{15,}}[\w=])",
+    ),
+    (
+        KEY,
+        r"\d",
         r"(?i)(?:api[ _-]?key|(?:access|secret)[ _-]?key|secret|token|passw(?:or)?d)"
         r"""\\?["']?(?: ?[:=] ?| is )\\?["']?"""
         r"""(?P<it>(?=[!-~]{0,80}\d)(?:(?!["'\\,;&])[!-~]){6,}(?<!\.))""",
     ),
-    (KEY, r"://[^\s/:@]{1,80}:(?P<it>[^\s/@]{1,200})@"),
+    (KEY, "://", r"://[^\s/:@]{1,80}:(?P<it>[^\s/@]{1,200})@"),
     (
         "email address",
+        "[@%]",
         rf"{_START}(?P<it>[\wÀ-ɏ][\wÀ-ɏ.%+'-]{{0,63}}(?:@|%40)"
         r"(?:[\wÀ-ɏ-]{1,63}\.){1,8}[A-Za-z]{2,24})",
     ),
-    ("IBAN", rf"{_START}(?P<it>[A-Za-z]{{2}}\d\d(?:[ \xa0]?[A-Za-z0-9]){{11,30}})"),
-    ("card number", rf"{_START}(?<!\d\.)(?P<it>[2-6](?:{_GAP}?\d){{12,18}})"),
+    ("IBAN", _DIGITS, rf"{_START}(?P<it>[A-Za-z]{{2}}\d\d(?:[ \xa0]?[A-Za-z0-9]){{11,30}})"),
+    ("card number", _DIGITS, rf"{_START}(?<!\d\.)(?P<it>[2-6](?:{_GAP}?\d){{12,18}})"),
     (
         "bank number",
+        _DIGITS,
         r"(?i)(?:account|acct|a/c|routing|aba|sort[ _-]?code|bsb|konto|compte|cuenta)"
         rf"{_AFTER_A_NAME}(?P<it>\d(?:[ -]?\d){{5,16}}){_NUMBER_END}",
     ),
     (
         "phone number",
-        rf"(?i)(?:phone|tel|mobile|cell|fax|whatsapp|(?:call|text|reach) me (?:on|at))"
+        _DIGITS,
+        r"(?i)(?:phone|tel|mobile|cell|fax|whatsapp|(?:call|text|reach) me (?:on|at))"
         rf"{_AFTER_A_NAME}(?P<it>\+?\(?\d(?:[ ().-]{{0,2}}\d){{6,14}}){_NUMBER_END}",
     ),
     (
         "phone number",
+        _DIGITS,
         rf"{_NUMBER_START}(?P<it>\+\d(?:(?:{_GAP}|[()]){{0,2}}\d){{7,14}}"
         rf"|(?:1{_GAP}?)?(?:\(\d{{3}}\)|[2-9]\d\d){_GAP}?\d{{3}}{_GAP}?\d{{4}}"
         rf"|(?!\d\d[.-]\d\d[.-]\d{{4}})\(?0\d(?:[)/]?{_GAP}?\d){{8,11}}"
         rf"|[6-9]\d{{4}}{_GAP}\d{{5}}){_NUMBER_END}",
     ),
 ]
-_COMPILED = [(kind, re.compile(pattern, re.ASCII)) for kind, pattern in _FINDERS]
+"""The kind, a quick sign of it in lower-case text, and its pattern. Earlier ones win an overlap."""
+_SIGNS = {sign: re.compile(sign, re.ASCII) for _, sign, _ in _FINDERS}
+_COMPILED = [(kind, sign, re.compile(pattern, re.ASCII)) for kind, sign, pattern in _FINDERS]
 
 
 class StandIns:
@@ -88,18 +101,21 @@ class StandIns:
         return value if text == str(value) else text
 
     def text(self, text: str, start: int = 0) -> str:
+        lowered, taken = text.lower(), bytearray(len(text))
+        signs = {sign for sign, finder in _SIGNS.items() if finder.search(lowered)}
         found: list[tuple[int, int, str]] = []
-        for kind, finder in _COMPILED:
-            for match in finder.finditer(text) if kind == KEY or not self._only_keys else ():
+        for kind, sign, finder in _COMPILED:
+            wanted = sign in signs and (kind == KEY or not self._only_keys)
+            for match in finder.finditer(text) if wanted else ():
                 at = match.start("it")
                 end = at + _valid_length(kind, match["it"])
-                if start <= at < end and not any(a < end and at < b for a, b, _ in found[-200:]):
+                if start <= at < end and not any(taken[at:end]):
+                    taken[at:end] = b"x" * (end - at)
                     found.append((at, end, kind))
         pieces = []
         for at, end, kind in sorted(found):
-            if at >= start:
-                pieces += [text[start:at], self._stand_in(kind, text[at:end])]
-                start = end
+            pieces += [text[start:at], self._stand_in(kind, text[at:end])]
+            start = end
         return "".join(pieces) + text[start:]
 
     def _stand_in(self, kind: str, original: str) -> str:

@@ -167,10 +167,7 @@ def _literals(texts: list[str], depth: int = 0) -> list[str]:
     end = _common_start(rest)
     middles = [text[len(end) :][::-1] for text in rest]
     run = _longest_run(middles) if depth < 12 else ""
-    # Short values may stand in a sentence. Around longer ones, a template breaks the line.
-    short = max(len(middle) - len(run) for middle in middles) < 24 and len(set(middles)) >= 5
-    fewest = 2 if short else 3 if _LABEL.search(run) else 12 if "\n" in run else 40
-    if len(run.strip()) < fewest:
+    if not run:
         return [start, end[::-1]]
     halves = [middle.partition(run) for middle in middles]
     left, right = (_literals([half[side] for half in halves], depth + 1) for side in (0, 2))
@@ -188,9 +185,10 @@ def _common_start(texts: list[str]) -> str:
 
 
 def _longest_run(texts: list[str]) -> str:
-    """It starts and ends between words."""
+    """The longest text that they all have, and that is likely to be the template's."""
     shortest = min(texts, key=len)
     cuts = [0, *accumulate(map(len, _TOKEN.findall(shortest)))]
+    longest, many = max(map(len, texts)), len(set(texts)) >= 5
     best, at = "", 0
     while at < len(cuts) - 1:
 
@@ -199,9 +197,12 @@ def _longest_run(texts: list[str]) -> str:
             return not all(piece in text for text in texts)
 
         end = at + 1
-        if not is_too_long(min(cuts[at] + len(best) + 1, cuts[-1])):
+        if not is_too_long(cuts[at] + max(len(best) + 1, 4 if longest < 1000 else 8)):
             end = bisect.bisect_left(cuts, True, at + 1, key=is_too_long) - 1
             run = re.sub(r"\A\w+|\w+\Z", "", shortest[cuts[at] : cuts[end]], flags=re.ASCII)
-            best = max(best, run, key=len)
+            # Short values may stand in a sentence. Around longer ones, a template breaks the line.
+            short = many and longest - len(run) < 24
+            fewest = 2 if short else 3 if _LABEL.search(run[-80:]) else 12 if "\n" in run else 40
+            best = max(best, run * (len(run.strip()) >= fewest), key=len)
         at = max(end, at + 1)
     return best
