@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from gate.logs.messages import Conversation, reply_text
-from gate.logs.settings import read_settings
+from gate.logs.settings import left_out, read_settings
 from gate.logs.spans import TURNS
 from gate.logs.types import Call, Entry, Reason, Skip, decoded, first, mapping
 
@@ -68,6 +68,10 @@ def add_details(call: Call, entry: Entry, tools: list[Any]) -> None:
         or (not call.reply and _TOOL_CALL.search(str(entry.reply)))
     ):
         call.altered.add("had tools that the log does not define (add `tools` to the suite)")
+    if names := left_out(entry):
+        call.altered.add(
+            f"had settings that are left out ({', '.join(names[:5])}: add to `params`)"
+        )
     call.variables = mapping(entry.variables)
     tags = decoded(entry.tags)
     call.tags = tuple(tag for tag in tags if isinstance(tag, str)) if isinstance(tags, list) else ()

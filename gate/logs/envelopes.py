@@ -202,5 +202,6 @@ def _pair(record: Record) -> Entry:
         conversation=first(record, *_CONVERSATIONS) or first(facts, *_CONVERSATIONS),
         tags=record.get("tags") or facts.get("tags"),
         variables=first(record, "variables", "vars"),
+        is_whole=body is not record,
         skip=Reason.FAILED if failed or record.get("error") or inner.get("error") else None,
     )

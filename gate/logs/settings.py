@@ -10,13 +10,22 @@ from gate.logs.types import Entry, decoded, first, mapping
 
 _NUMBERS = (
     *("temperature", "top_p", "top_k", "seed", "frequency_penalty", "presence_penalty"),
-    *("max_tokens", "max_completion_tokens"),
+    *("max_tokens", "max_completion_tokens", "min_p", "repetition_penalty"),
 )
 _OTHERS = (
     *("stop", "reasoning_effort", "verbosity", "tools", "tool_choice", "parallel_tool_calls"),
     *("response_format", "logit_bias", "reasoning", "thinking", "text", "output_config"),
+    *("guided_choice", "guided_json", "guided_regex", "chat_template_kwargs"),
+)
+_NO_SETTINGS = re.compile(
+    r"model|messages|contents|input|prompt|system.*|instructions|(generation_)?config|extra_.*|n"
+    r"|stream.*|user|metadata|labels|store|timeout|service_tier|safety_identifier|.*cache.*"
+    r"|(top_)?logprobs|include|http_options|automatic_function_calling|anthropic_version"
 )
 _GEMINI = ("response_schema", "response_json_schema", "response_mime_type")
+_NESTED = ("config", "generationConfig", "generation_config", "extra_body")
+_PRIVATE = ("headers", "authorization", "authorization_token", "user_location")
+"""Fields of the providers' own tools."""
 _RENAMED = {"max_output_tokens": "max_tokens", "stop_sequences": "stop", "functions": "tools"}
 _DEFAULTS: tuple[Any, ...] = (
     "auto",
@@ -43,8 +52,9 @@ def maker(model: str) -> str | None:
 def read_settings(entry: Entry, more_tools: list[Any]) -> dict[str, Any]:
     """Only fields that shape the reply are kept. The others may say who the user was."""
     body, reply = entry.body, mapping(entry.reply)
-    given = mapping(first(body, "config", "generationConfig", "generation_config", "extra_body"))
-    given = given | {key: value for key, value in body.items() if value is not None}
+    given = mapping(first(body, *_NESTED)) | {
+        key: value for key, value in body.items() if value is not None
+    }
     settings: dict[str, Any] = {}
     for key, value in given.items():
         if name := _name(key):
@@ -64,6 +74,17 @@ def read_settings(entry: Entry, more_tools: list[Any]) -> dict[str, Any]:
     ]:
         return settings | {"tools": tools}
     return {k: v for k, v in settings.items() if k not in ("tool_choice", "parallel_tool_calls")}
+
+
+def left_out(entry: Entry) -> list[str]:
+    """Other fields that may shape the reply. Most loggers mix their own among the request's."""
+    given = mapping(first(entry.body, *_NESTED)) | (entry.body if entry.is_whole else {})
+    names = (_snake(key) for key, value in given.items() if value and not _name(key))
+    return sorted(name[:40] for name in names if not _NO_SETTINGS.fullmatch(name))
+
+
+def _snake(key: str) -> str:
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", key).lower()
 
 
 def _api(entry: Entry, reply: dict[str, Any], provider: str) -> str:
@@ -89,8 +110,7 @@ def _provider(named: str, model: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=1024)
 def _name(key: str) -> str | None:
-    name = re.sub("(?<=[a-z])(?=[A-Z])", "_", key).lower()
-    name = _RENAMED.get(name, name)
+    name = _RENAMED.get(_snake(key), _snake(key))
     return name if name in (*_NUMBERS, *_OTHERS, *_GEMINI) else None
 
 
@@ -122,7 +142,7 @@ def _tools(tool: Any, flat: bool) -> list[Any]:
     if declared := first(tool, "function_declarations", "functionDeclarations"):
         return [one for function in declared for one in _tools(_from_gemini(function), flat)]
     if "name" not in tool or tool.get("type", "function") not in ("function", "custom"):
-        return [tool]
+        return [{k: v for k, v in tool.items() if k not in _PRIVATE}]
     schemas = ("input_schema", "inputSchema", "parameters_json_schema", "parametersJsonSchema")
     parts = {key: tool.get(key) for key in ("name", "description", "strict")}
     parts["parameters"] = decoded(first(tool, "parameters", *schemas))

@@ -49,6 +49,8 @@ class Entry:
     template: Any = None
     variables: Any = None
     skip: Reason | None = None
+    is_whole: bool = False
+    """`body` is the request as it was sent, and nothing else."""
     is_call: bool = True
     """False for a record that only adds to another."""
 

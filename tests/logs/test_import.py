@@ -40,7 +40,7 @@ def test_a_conversation_that_the_suite_has_is_not_added_again(project):
         for n in range(9)
     ]
     later = [chat(n, user="And more", earlier=turns[n]) for n in range(9)]
-    done = project.gate("import", made.log, save(project, later, "later.jsonl"))
+    done = project.gate("import", save(project, later))
     assert (done.code, len(made.cases)) == (0, 9)
 
 
@@ -82,10 +82,10 @@ def wrapped(n):
 
 def test_an_application_gets_what_the_user_said(project):
     project.write("app/bot.py", APP)
-    made = Made(project, map(wrapped, range(6)), "--function", "app/bot.py::answer")
     routed = [
         chat(n, "Say which team should take this message: sales or repairs.") for n in range(50, 70)
     ]
+    made = Made(project, [*map(wrapped, range(6)), *routed], "--function", "app/bot.py::answer")
     done = project.gate("import", save(project, [*map(wrapped, range(9)), *routed]))
     assert ("Added 3 cases" in done.out, "cannot be proved" in done.out) == (True, True)
     assert sorted((c.input, c.history) for c in made.suite.cases) == sorted(

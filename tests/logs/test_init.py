@@ -55,7 +55,7 @@ def test_a_prompt_that_is_not_there_is_written_and_said_not_to_be_gated(project)
 
 def test_it_says_where_code_holds_a_prompt_that_it_cannot_read(project):
     project.write("bot.go", f"const system = `{SYSTEM}`\n")
-    assert "text is in bot.go, but not as one file or constant" in Made(project, PLAIN).out
+    assert "text is in bot.go, but code builds it" in Made(project, PLAIN).out
 
 
 def test_a_piece_of_the_prompt_is_not_taken_for_all_of_it(project):
@@ -228,7 +228,9 @@ def test_settings_come_from_the_log_and_those_that_differ_are_counted(project):
     made = Made(project, calls)
     request = made.suite.cases[0].request
     assert (request.model, request.temperature, request.params) == ("gpt-6-luna", 0.2, sent)
-    assert "8 of 10 calls are reproduced exactly; 2 had other settings (temperature)." in made.out
+    assert (
+        "8 of 10 calls are reproduced exactly; 2 had other settings (temperature 1.2)." in made.out
+    )
 
 
 def test_flags_override_the_log(project):
@@ -281,17 +283,21 @@ def test_only_tags_that_make_useful_slices_are_kept(project):
     assert {tuple(case["tags"]) for case in Made(project, calls).cases} == {("en",), ("fr",)}
 
 
+def shape(*keys):
+    return {"schema": {"type": "object", "required": list(keys)}, "send_schema": False}
+
+
 @pytest.mark.parametrize(
     ("reply", "answer"),
     [
         (lambda n: ("LATE", "LOST", "LATE.")[n % 3], {"labels": ["LATE", "LOST"]}),
         (
             lambda n: json.dumps({"code": "AB"[n % 2], "reason": f"Because {n}"}),
-            {"labels": ["A", "B"], "field": "code"},
+            {"labels": ["A", "B"], "field": "code"} | shape("code", "reason"),
         ),
         (
             lambda n: json.dumps({"code": "AB"[n % 2], "letter": f"Dear {n}"}),
-            {"schema": {"type": "object", "required": ["code", "letter"]}, "send_schema": False},
+            shape("code", "letter"),
         ),
         (lambda n: f"We will look at {TOPICS[n % 3]}.", None),
     ],

@@ -1,6 +1,7 @@
 """Personal details and keys do not reach the files that get committed."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -19,6 +20,14 @@ DETAILS = [
     *("GB82 WEST 1234 5698 7654 32", "DE89370400440532013000"),
     *(f"{start}{SECRET}" for start in ("sk-", "sk-ant-api03-", "ghp_", "AIza", "Bearer ")),
     *("account number 31926819", "sort code 60-16-13", "password: hunter22", "phone 5550134"),
+    *("exp 12/27 4111111111111111", "qty 25 4242 4242 4242 4242", "cvv 737", "612 345 678"),
+    *(
+        "(11) 91234-5678",
+        "０９０－１２３４－５６７８",
+        "иван@почта.рф",
+        "my password is: CorrectHorse",
+    ),
+    *(f"{start}{SECRET}" for start in ("AZURE_KEY = ", "Authorization: Token ", "key is ")),
 ]
 
 
@@ -42,11 +51,29 @@ def test_a_detail_is_replaced_and_the_text_around_it_is_kept(detail, around):
         "On 2026-03-14 at 10:30:15, or 01.02.2026 11:30, I paid $1,250.00 and 3141592653.58",
         "Order #48213, ORD-2026000123, version 10.2.3, ISBN 9780306406157, at 1767225600",
         "The task-management-and-scheduling tool, a token of thanks, @shop, in 2019 2020 2021",
+        "git@git.test:a/b.git, logo@2x.png, token = tokens[0], hotel 20260314, 2500000000",
         "id 550e8400-e29b-41d4-a716-446655440000, max_tokens: 100000",
     ],
 )
 def test_other_numbers_are_left_alone(text):
     assert StandIns().text(text) == text
+
+
+def test_json_that_is_held_as_text_is_cleaned_and_stays_json():
+    held = {"to": "josé.garcía@mail.test", "note": "电话415-555-9999", "mobile_phone": 447700900123}
+    assert json.loads(StandIns().text(json.dumps(held))) == {
+        "to": "alex.morgan@example.com",
+        "note": "电话212-555-0100",
+        "mobile_phone": 222125550101,
+    }
+
+
+def test_domains_keep_their_meaning():
+    stand_ins = StandIns("Mail from outside shop.test is suspect.".__contains__)
+    found = stand_ins.text("a@shop.test b@other.test c@third.test d@other.test").split()
+    assert [address.partition("@")[2] for address in found] == [
+        *("shop.test", "example.com", "example.org", "example.com")
+    ]
 
 
 def test_stand_ins_are_valid_distinct_and_the_same_throughout():
@@ -105,6 +132,30 @@ def test_nothing_personal_is_written_or_shown(project):
 def test_one_persons_details_are_not_taken_for_the_prompt(project):
     made = Made(project, [logged(1)])
     assert "shop.example" not in json.dumps(made.suite.cases[0].request.messages)
+
+
+def opened(n):
+    turns = [
+        {"role": "user", "content": "I am p@shop.example"},
+        {"role": "assistant", "content": "Hi"},
+    ]
+    more = [{"role": ("user", "assistant")[at % 2], "content": str(at)} for at in range(2 * n)]
+    return chat(n, user=str(2 * n), earlier=[*turns, *more])
+
+
+def tool(n):
+    own = {"name": "send", "description": f"Mails p{n}@shop.example"}
+    server = {"type": "mcp", "server_label": "crm", "headers": {"X-Key": "p@shop.example"}}
+    return chat(n, tools=[{"type": "function", "function": own}, server])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [opened, tool, lambda n: chat(n, f"{SYSTEM} You help p{max(n, 37)}@shop.example today.")],
+)
+def test_details_do_not_reach_the_suite_or_the_prompt_either(project, call):
+    made = Made(project, map(call, range(40)))
+    assert not any(re.search(r"p\d*@", project.read(path)) for path in made.suite.files)
 
 
 def test_no_redact_keeps_the_calls_as_they_were(project):

@@ -213,3 +213,17 @@ def test_the_tag_behind_a_loss_of_the_whole_suite_is_named(desk):
     desk.reply = lambda p, n: "rude" if "Reword" in p and n % 10 == 3 else usual(PROMPT, n)
     found = desk.check(REWORDED, "--no-blame")
     assert (found.code, "Most of the loss is in the tag lang3" in found.comment) == (1, True)
+
+
+def test_it_says_when_a_bare_label_has_become_a_sentence(desk):
+    desk.release(answer={"labels": ["late", "lost"]})
+    desk.reply = lambda p, n: "Sure! I would say that it is late." if "Reword" in p else "late"
+    found = desk.check(REWORDED)
+    assert (found.code, "the old reply was only its label" in found.comment) == (0, True)
+
+
+def test_a_schema_alone_needs_no_baseline_and_a_reply_that_misses_it_loses(desk):
+    desk.reply = lambda p, n: '{"a": 1}' if "Reword" in p else '{"a": 1, "b": 2}'
+    desk.suite(answer={"schema": {"required": ["b"]}, "send_schema": False})
+    desk.project.commit()
+    assert (desk.check(REWORDED, "--no-blame").code, desk.judged) == (1, [])

@@ -9,13 +9,13 @@ from typing import Any
 
 from gate.authoring.from_logs.rebuild import Rebuilt
 from gate.authoring.from_logs.redact import StandIns, describe
-from gate.authoring.from_logs.shared_text import INSTRUCTING
+from gate.authoring.from_logs.shared_text import INSTRUCTING, shared
 from gate.file_tree import MAX_FILE_BYTES
 from gate.messages import digest
 from gate.suites.case_builder import default_id
 from gate.suites.limits import MAX_VALUES
 from gate.suites.types import Case
-from gate.text import count, list_ids
+from gate.text import count, list_ids, shorten
 
 Record = dict[str, Any]
 
@@ -43,15 +43,16 @@ def choose(
 ) -> Chosen:
     """One call of each conversation that the suite does not have."""
     known = {name for case in existing for name in (case.id, case.input_hash)}
-    conversations = _conversations(found)
-    chosen, replaced, tags = Chosen(conversations=len(conversations)), Counter[str](), []
+    talks = conversations(found)
+    chosen, replaced, tags = Chosen(conversations=len(talks)), Counter[str](), []
     size = values = had = 0
-    for calls in conversations:
+    for calls in talks:
         if len(chosen.cases) == limit:
             break
-        stand_ins = StandIns(prompt)
+        stand_ins = StandIns(prompt.__contains__)
         record = _record(calls[0], stand_ins if redact else None)
-        others = (_record(c, s) for c in calls if existing for s in (StandIns(prompt), None))
+        related = [*calls, *_earlier(calls[0])] if existing else []
+        others = (_record(one, s) for one in related for s in (StandIns(prompt.__contains__), None))
         if any(name in known for one in (record, *others) for name in _names(one)):
             had += 1
             continue
@@ -69,6 +70,7 @@ def choose(
         record |= {"tags": kept} if (kept := [tag for tag in slices if tag in own]) else {}
     chosen.notes += _notes(chosen, had, replaced, redact=redact)
     chosen.notes += [f"Tags from the log: {list_ids(slices, 12)}."] * bool(slices)
+    chosen.notes += _in_every_case(chosen.cases)
     return chosen
 
 
@@ -84,10 +86,10 @@ def _notes(chosen: Chosen, had: int, replaced: Counter[str], *, redact: bool) ->
     elif taken:
         done = "Found no email address, phone, card or bank number, or key."
         done = f"Replaced {describe(replaced)} with stand-ins." if replaced else done
-        yield f"{done} Names and street addresses are not found, so read the cases first."
+        yield f"{done} Names and street addresses are not found, so read the cases."
 
 
-def _conversations(found: Sequence[Rebuilt]) -> list[list[Rebuilt]]:
+def conversations(found: Sequence[Rebuilt]) -> list[list[Rebuilt]]:
     """Each has its calls in the order of their keys, and they come in an order as arbitrary.
 
     Where the log names no conversation, a call belongs to one that goes on from its turns.
@@ -107,6 +109,34 @@ def _conversations(found: Sequence[Rebuilt]) -> list[list[Rebuilt]]:
     ordered = [sorted(calls, key=lambda one: one.call.key) for calls in groups.values()]
     # By the other end of the key, or long conversations would come first.
     return sorted(ordered, key=lambda calls: calls[0].call.key[::-1])
+
+
+def _earlier(one: Rebuilt) -> Iterator[Rebuilt]:
+    """The calls that led up to it. Any conversation may start with a short greeting."""
+    for at, turn in enumerate(one.history):
+        if turn["role"] == "user" and (at or len(turn["content"]) > 20):
+            yield Rebuilt(one.call, turn["content"], one.vars, one.history[:at])
+
+
+def _in_every_case(cases: Sequence[Record]) -> Iterator[str]:
+    """Text that code puts around a value, or passes as one, is frozen into the cases."""
+    places: dict[str, list[str]] = {}
+    for case in cases:
+        turns = [turn["text"] for turn in case.get("history", ()) if turn["role"] in INSTRUCTING]
+        own = {"input": case.get("input"), "history": "\n".join(turns)}
+        for place, text in (
+            own | {f"vars.{k}": v for k, v in case.get("vars", {}).items()}
+        ).items():
+            if text and isinstance(text, str):
+                places.setdefault(place, []).append(text)
+    for place, texts in places.items():
+        if len(texts) >= max(5, 0.9 * len(cases)):
+            text = max(shared(texts[:50]).literals, key=len)
+            if len(text.strip()) >= 30:
+                yield (
+                    f'Warning: the cases all have "{shorten(text, 60)}" in `{place}`. If your code '
+                    "adds that, edits to it are not gated. Move it into the prompt's template."
+                )
 
 
 def _record(one: Rebuilt, stand_ins: StandIns | None) -> Record:

@@ -6,7 +6,6 @@ from gate.authoring.from_logs.choose import choose
 from gate.authoring.from_logs.prompt import PromptFinder
 from gate.authoring.from_logs.proof import prove, usable
 from gate.authoring.from_logs.rebuild import Rebuilder, Rebuilt
-from gate.authoring.from_logs.search import files_with
 from gate.authoring.from_logs.shared_text import group_calls
 from gate.errors import InputError
 from gate.file_tree import Tree
@@ -16,6 +15,8 @@ from gate.suites.load import load_prompt
 from gate.suites.requests.app import Application
 from gate.suites.types import Suite
 from gate.text import count, list_ids
+
+_JUDGE = "`side_by_side: {model: MODEL}`"
 
 
 def import_log(
@@ -30,11 +31,13 @@ def import_log(
     log = source.read(bool)
     notes = log.summary()
     prompt, input_var = load_prompt(tree, suite.path)
+    finder = PromptFinder(tree, source.paths, log.templates, None)
     if isinstance(prompt, Application):
-        found, said = _for_application(tree, suite, source, log)
+        found, said = _for_application(tree, suite, source, log, finder)
         notes += said
     else:
         found, is_sample = traffic.rebuilt(source, log, Rebuilder(prompt, input_var))
+        found = finder.without_other_prompts(found, suite.prompt_sources)
         notes += [traffic.sample_note(found)] * is_sample
         notes += prove(found, suite.cases[0].request, ()) if found else []
     if not usable(found):
@@ -44,28 +47,27 @@ def import_log(
     notes += chosen.notes
     if not chosen.cases:
         return {}, [*notes, f"{suite.name} has them all, so nothing was written."]
-    files = add_cases(tree, suite, chosen.cases, "-imported.jsonl")
+    try:
+        files = add_cases(tree, suite, chosen.cases, "-imported.jsonl")
+    except InputError as error:
+        if "nothing to grade" not in error.problem:
+            raise
+        problem = "could not grade the log's calls, as they have no expected answers. Add"
+        raise InputError(f"{problem} {_JUDGE}, and import again.", file=suite.path) from None
     notes.append(f"Added {count(len(chosen.cases), 'case')} to {next(iter(files))}.")
     if not suite.side_by_side:
-        notes.append(
-            "They have no expected answer. Label them, or add `side_by_side: {model: MODEL}` to "
-            "the suite so that a judge compares their old and new replies."
-        )
+        notes.append(f"They have no expected answer. Label them, or add {_JUDGE} to the suite.")
     return files, notes
 
 
 def _for_application(
-    tree: Tree, suite: Suite, source: traffic.Source, log: Log
+    tree: Tree, suite: Suite, source: traffic.Source, log: Log, finder: PromptFinder
 ) -> tuple[list[Rebuilt], list[str]]:
-    """A log may hold other prompts too, so prefer one whose text the application's files hold."""
     assert suite.app
     groups, watched = group_calls(log.calls), set(suite.app.files) - set(source.paths)
-    shares = (files_with([part for _, part in g.parts], tree, watched).values() for g in groups)
-    group = next(
-        (g for g, s in zip(groups, shares, strict=True) if max(s, default=0) >= 0.4), groups[0]
-    )
+    group = traffic.app_group(groups, tree, (suite.app.function or ())[:1], watched)
     names = {name for case in suite.cases for name in case.vars}
-    found = traffic.app_cases(group, PromptFinder(tree, source.paths, log.templates, None), names)
+    found = traffic.app_cases(group, finder, names)
     notes = [traffic.APP_NOTE, *[traffic.sample_note(found)] * log.is_sample]
     if len(groups) > 1:
         notes.append(f"Of the log's {len(groups)} prompts, only {group.name} was used.")

@@ -25,6 +25,7 @@ LIKE = 0.6
 _FIRST_MARK = 0xF0000
 _MARK = re.compile("([\U000f0000-\U000fffff])")
 _HISTORY = {"role": "assistant", "content": "\U00100000"}
+_PLACEHOLDER = re.compile(r"\{\{|\{ ?\w+ ?\}")
 _DOTTED = re.compile(r"\{\{[-~\s]*([^\W\d]\w*(?:\.\w+)+)(?![\w(])")
 
 
@@ -93,7 +94,7 @@ class Rebuilder:
         """None for a call that another prompt made."""
         found = [case for layout in self._layouts for case in self._cases(call, layout)]
         for case in found:
-            sent = self.render(case)
+            sent = self._render(case)
             if sent == call.messages:
                 return case
             case.differs = SPACING if _squeezed(sent) == _squeezed(call.messages) else UNFIT
@@ -104,9 +105,17 @@ class Rebuilder:
         if found or all(self._has_own_text(call)):
             return Rebuilt(call, differs=UNFIT)
         older = (c for one in self._layouts for c in self._cases(call, one, older=True))
-        case = next((case for case in older if self.render(case)), Rebuilt(call))
+        case = next((case for case in older if self._fills_all(case)), Rebuilt(call))
         case.differs = OLDER
         return case
+
+    def _fills_all(self, case: Rebuilt) -> bool:
+        """In the wrong syntax, a prompt has no variables to find, and sends them as they stand."""
+        sent, logged = (
+            " ".join(message["content"] or "" for message in some)
+            for some in (self._render(case), case.call.messages)
+        )
+        return bool(sent) and all(left in logged for left in _PLACEHOLDER.findall(sent))
 
     def _has_own_text(self, call: Call) -> list[bool]:
         """Whether each of the prompt's messages is somewhere in the call."""
@@ -137,7 +146,7 @@ class Rebuilder:
             tries.insert(0, last | (tries[0] if tries else {}) | logged)
         cases = [self._case(call, one, messages[start:end]) for one in tries]
         if values is None:  # The log's variables alone are no sign that it is this prompt.
-            return [case for case in cases if _squeezed(self.render(case)) == _squeezed(messages)]
+            return [case for case in cases if _squeezed(self._render(case)) == _squeezed(messages)]
         return cases
 
     def _case(self, call: Call, values: dict[str, Any], history: list[Message]) -> Rebuilt:
@@ -147,7 +156,7 @@ class Rebuilder:
         others = {name: value for name, value in values.items() if name != self._input_var}
         return Rebuilt(call, text, others, history)
 
-    def render(self, case: Rebuilt) -> list[Mapping[str, Any]]:
+    def _render(self, case: Rebuilt) -> list[Mapping[str, Any]]:
         with contextlib.suppress(InputError):
             if not case.is_empty:
                 return list(

@@ -10,7 +10,7 @@ from gate.authoring.yaml_text import flow
 from gate.logs.types import mapping
 from gate.suites.normalize import label_key
 
-_FEWEST_REPLIES, _MOST_LABELS, _NEARLY_ALL = 8, 100, 0.95
+_FEWEST_REPLIES, _MOST_LABELS, _NEARLY_ALL = 8, 100, 0.98
 _FENCE = re.compile(r"\A```\w*\s*|\s*```\Z")
 _EXPLAINS = re.compile(
     r"(?i)reason(ing)?|rationale|explanation|justification|thoughts?|thinking|why|confidence"
@@ -33,7 +33,7 @@ def answer_lines(replies: Sequence[str], prompt: str, schema: Any, field: str | 
     lines = [f"  labels: {flow(labels)}  # Add any that the log lacks."] if labels else []
     if field or (name and labels):
         lines.append(f"  field: {flow(name)}  # Only this is compared.")
-    elif keys:
+    if keys:
         lines.append(f"  schema: {flow({'type': 'object', 'required': list(keys)})}")
         lines.append("  send_schema: false")
     return ["answer:  # How the log's replies are read.", *lines] if lines else []

@@ -20,8 +20,9 @@ CHAT_FILES = (".prompty", ".prompt")
 _NEVER = re.compile(
     r"(?i)baselines/.*|.*\.(gate\.ya?ml|jsonl|ndjson|log|gz|csv|tsv|xlsx|png|jpe?g|gif|pdf|lock)"
 )
+_TESTS = re.compile(r"(?i)(^|[/_.-])(tests?|specs?|fixtures?)[/_.-]")
 _COPIES = re.compile(
-    r"(?i)(^|[/_.-])(tests?|specs?|docs?|examples?|fixtures?|readme|old|dist)[/_.-]"
+    r"(?i)(^|[/_.-])(docs?|examples?|readme|old|dist|scripts|notebooks|evals?|analysis)[/_.-]"
 )
 """Places that may hold a copy of a prompt, which production does not read."""
 _MOST_FILES = 20
@@ -43,7 +44,11 @@ def files_with(parts: Sequence[Pattern], tree: Tree, paths: Collection[str]) -> 
 
 
 def is_copy(path: str) -> bool:
-    return bool(_COPIES.search(path.partition("::")[0]))
+    return is_test(path) or bool(_COPIES.search(path.partition("::")[0]))
+
+
+def is_test(path: str) -> bool:
+    return bool(_TESTS.search(path.partition("::")[0]))
 
 
 def references(path: str, files: Files) -> Iterator[tuple[str, str | None]]:

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate, takewhile
+from itertools import accumulate, islice, takewhile
 from os.path import commonprefix
 
 from gate.authoring.from_logs.pattern import Pattern
+from gate.authoring.from_logs.redact import StandIns
 from gate.authoring.names import slug
 from gate.logs.types import Call, Message
 
@@ -132,7 +133,12 @@ def _one_version(group: Group) -> list[Call] | None:
             top, number = values.most_common(1)[0]
             prose = any(not value or len(value.split()) > 3 for value in values)
             few = len(values) <= min(4, len(calls) / 2)
-            if number < len(calls) and ((few and prose) or number >= 0.9 * len(calls)):
+            is_a_person = StandIns().text(top or "") != (top or "")
+            if (
+                not is_a_person
+                and number < len(calls)
+                and ((few and prose) or number >= 0.9 * len(calls))
+            ):
                 return [c for c, one in zip(calls, found, strict=True) if one.get(name) == top]
     size = sum(part.size for _, part in group.parts)
     if unlabelled and size < min(_SUBSTANTIAL, len(_texts(calls, 0)[0]) / 3):
@@ -144,8 +150,13 @@ def _one_version(group: Group) -> list[Call] | None:
 
 def shared(texts: Sequence[str], calls: Sequence[Call] = ()) -> Pattern:
     """What all the texts have in common. Gaps are named as in the log, or after their labels."""
-    literals = _literals(list(dict.fromkeys(texts))[:200])
-    numbered = Pattern(tuple(literals), tuple(map(str, range(len(literals) - 1))))
+    distinct = list(dict.fromkeys(texts))
+    sample, misses = distinct[:100], distinct[100:101]
+    for _ in range(4):  # A sample may share more than all the texts do.
+        literals = _literals(sample := sample + misses)
+        numbered = Pattern(tuple(literals), tuple(map(str, range(len(literals) - 1))))
+        if not (misses := list(islice((t for t in distinct if numbered.match(t) is None), 50))):
+            break
     values = numbered.match(texts[0]) or {}
     logged = {str(value): name for name, value in calls[0].variables.items()} if calls else {}
     names: list[str] = []

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 from gate.authoring.from_logs.prompt import PromptFinder, input_name
 from gate.authoring.from_logs.rebuild import Rebuilder, Rebuilt
-from gate.authoring.from_logs.shared_text import INSTRUCTING, Group, shared
+from gate.authoring.from_logs.search import files_with
+from gate.authoring.from_logs.shared_text import INSTRUCTING, Group
+from gate.file_tree import Tree
 from gate.logs.log import Log
 from gate.logs.types import Call
 
@@ -40,17 +42,23 @@ def sample_note(found: Sequence[Rebuilt]) -> str:
     return f"The log is large, so this is for an even sample of {len(found):,} different calls."
 
 
+def app_group(groups: list[Group], tree: Tree, *tiers: Collection[str]) -> Group:
+    """A log may hold other prompts too, so prefer one whose text is in the application's files."""
+    for paths in tiers:
+        for group in groups:
+            shares = files_with([part for _, part in group.parts], tree, paths).values()
+            if max(shares, default=0) >= 0.4:
+                return group
+    return groups[0]
+
+
 def app_cases(group: Group, finder: PromptFinder, variables: Collection[str]) -> list[Rebuilt]:
     """An application gets what the user said. It adds its own prompt, and calls its own tools."""
     calls = [_as_the_user_saw_it(call) for call in group.calls]
     calls = [call for call in calls if call.messages]
     if not calls:
         return []
-    # Text around the user's words is taken off only where it is plainly a template.
-    common = shared([call.messages[-1]["content"] for call in calls], calls)
-    labelled = [name for name in common.names if not name.startswith("value_")]
-    is_template = len(calls) > 2 and "\n" in "".join(common.literals) and bool(labelled)
-    wrapper = finder.user_template(calls) or (common if is_template else None)
+    wrapper = finder.user_template(calls)
     name = input_name(wrapper.names) if wrapper else ""
 
     def unwrapped(text: str) -> tuple[str, dict[str, str]]:

@@ -90,7 +90,8 @@ def _refuse_log(cases: str | None, *, plain_too: bool) -> None:
 
 
 def _from_logs(args: Namespace, tree: Folder, wanted: InitOptions) -> Started:
-    from gate.authoring.from_logs.draft import draft_from_log, list_groups
+    from gate.authoring.from_logs.draft import draft_from_log
+    from gate.authoring.from_logs.remarks import list_groups
     from gate.cli.logs import keep_out_of_git, log_source
 
     if args.input_column or args.expect_column:
@@ -101,7 +102,7 @@ def _from_logs(args: Namespace, tree: Folder, wanted: InitOptions) -> Started:
         remedy = "To add these calls to its suite, use `prompt-gate import`. Or choose a --name."
         _require_new_file(tree, path, remedy)
     suite = _load(tree, draft.files, draft.path, graded=True)
-    notes = [*draft.notes, *draft.proof(suite)]
+    notes = draft.report(suite)
     if draft.others:
         flags = [("--judge", args.judge), ("--limit", args.limit), ("--model", args.model)]
         flags += [

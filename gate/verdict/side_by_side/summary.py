@@ -49,7 +49,12 @@ def summarise(
     troubles = [*_no_old_reply(trial, every), *_unmeasured(trial, every), *_blind(trial, every)]
     doubts = [trouble for trouble in troubles if trouble.status is not _ONLY_A_WARNING]
     warnings = [trouble.remark for trouble in troubles if trouble.status is _ONLY_A_WARNING]
-    warnings += [*_about_the_judge(every), *_not_seen(trial, every, pairs), *_unread(every)]
+    warnings += [
+        *_about_the_judge(every),
+        *_not_seen(trial, every, pairs),
+        *_unread(every),
+        *_wordier(every),
+    ]
     sound = not doubts and _could_fail(trial, whole)
     if alone and not (sound or doubts or trial.lost):
         doubts.append(SuiteFinding(Status.INCONCLUSIVE, Cause.CANNOT_FAIL, Fact.TOO_FEW_PAIRS))
@@ -111,6 +116,17 @@ def _unread(every: Sequence[JudgedPair]) -> Iterator[str]:
         yield (
             f"In {both.total()} of {len(every)} cases neither reply is a whole answer, so they "
             f"show little. Most often, the reply {both.most_common(1)[0][0]}."
+        )
+
+
+def _wordier(every: Sequence[JudgedPair]) -> Iterator[str]:
+    """An equal label counts as the same reply, but the user's code may read less leniently."""
+    bare = [p for p in every if label(p.case, p.old) and len(p.old.text) < len(p.old.answer) + 3]
+    wordy = [p.new for p in bare if len(p.new.text) > len(p.new.answer) + 10]
+    if len(wordy) > MOST_STOPPED * len(every):
+        yield (
+            f"In {len(wordy)} of {len(every)} cases the old reply was only its label, and the new "
+            f'one is not: "{shorten(wordy[0].text, 80)}". Check that your code can read that.'
         )
 
 

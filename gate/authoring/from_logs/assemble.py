@@ -1,0 +1,109 @@
+"""Choosing a source for each message of a prompt: a text that fits it, or else a new file."""
+
+from dataclasses import replace
+from itertools import takewhile
+from typing import NamedTuple
+
+from gate.authoring.from_logs.pattern import Pattern
+from gate.authoring.from_logs.plan import Part, Plan, Reading
+from gate.authoring.from_logs.rebuild import LIKE
+from gate.authoring.from_logs.search import is_copy
+from gate.authoring.from_logs.shared_text import INSTRUCTING, Group, shared
+from gate.logs.types import Call
+
+TRIED = 40
+"""Calls on which a guess is tried."""
+
+
+class Wanted(NamedTuple):
+    role: str
+    common: Pattern
+    texts: list[str]
+    is_last: bool = False
+    """The user's own message, which need have no template."""
+
+
+def wanted_messages(group: Group) -> list[Wanted]:
+    calls = group.calls[:200]
+    wanted = [
+        Wanted(role, part, [call.messages[at]["content"] or "" for call in calls[:TRIED]])
+        for at, (role, part) in enumerate(group.parts)
+        if role in INSTRUCTING
+    ]
+    wanted += [
+        Wanted(role, Pattern((text,)), [text]) for role, text in _examples(calls, len(wanted))
+    ]
+    asked = [call for call in calls if call.messages[-1]["role"] == "user"]
+    if texts := [call.messages[-1]["content"] for call in asked]:
+        own = [part for role, part in group.parts if role == "user"]
+        wanted.append(Wanted("user", own[0] if own else shared(texts, asked), texts[:TRIED], True))
+    return wanted
+
+
+def _examples(calls: list[Call], start: int) -> list[tuple[str, str]]:
+    """Turns that several conversations start with, and all of them, belong to the prompt."""
+    columns = zip(*(call.messages[start:-1] for call in calls), strict=False)
+    same = takewhile(lambda turns: all(t == turns[0] and len(t) == 2 for t in turns), columns)
+    common = [(turns[0]["role"], turns[0]["content"]) for turns in same]
+    while common and common[-1][0] != "assistant":
+        common.pop()
+    ways_on = {call.messages[start + len(common)]["content"] for call in calls if common}
+    return common if len(ways_on) >= 3 else []
+
+
+def assemble(
+    group: Group,
+    wanted: list[Wanted],
+    readings: list[Reading],
+    syntax: str | None,
+    named: str | None,
+) -> Plan:
+    parts, new_files = [], {}
+    for at, one in enumerate(wanted):
+        is_prompt = at < len(group.parts) and one.role == group.parts[at][0]
+        best = best_reading(readings, one, named, may_be_older=is_prompt)
+        plan = best and best[0]
+        if plan and not plan.new_files:
+            parts.append(replace(plan.parts[0], role=one.role))
+        elif plan or (is_prompt and one.common.size >= 10):
+            ending = "" if not at else "-user" if one.is_last else f"-{at + 1}"
+            path = f"prompts/{group.name}{ending}.txt"
+            logged = next(iter(plan.new_files.values())) if plan else None
+            new_files[path] = logged or _template(one.common, syntax).encode()
+            parts.append(Part(one.role, path))
+        elif not one.is_last:
+            parts.append(Part(one.role, text=_template(one.common, syntax)))
+    bare = Part("user", text=_template(Pattern(("", ""), ("input",)), syntax))
+    return Plan(parts or [bare], syntax, new_files=new_files)
+
+
+def best_reading(
+    readings: list[Reading], wanted: Wanted, named: str | None, *, may_be_older: bool
+) -> Reading | None:
+    """The text that fits most of the messages or, failing that, is a later version of them."""
+    ranked, texts = [], wanted.texts
+    for plan, one in readings:
+        reference = plan.parts[0].reference or ""
+        is_named, fit = reference == named, sum(map(one.fits_text, texts)) / len(texts)
+        has_gaps = any(form.names for form in one.first_message)
+        if wanted.is_last and not has_gaps:
+            continue
+        like = one.text.share_in(texts[0]) >= LIKE
+        fits = fit >= (0.8 if wanted.is_last and not is_named else 0.1)
+        if not is_named:
+            is_a_piece = any(form.is_part_of(texts[0]) for form in one.first_message)
+            like &= may_be_older and not is_a_piece
+            like &= wanted.common.share_in(one.prompt.text) >= 0.5
+            fits &= one.text.size >= (20 if has_gaps and not wanted.is_last else 8)
+        if fits or like:
+            own = not (is_copy(reference) or plan.new_files)
+            ranked.append(((is_named, own, fits, not plan.new_files, one.text.size), (plan, one)))
+    return max(ranked, key=lambda item: item[0])[1] if ranked else None
+
+
+def _template(part: Pattern, syntax: str | None) -> str:
+    literals, form = list(part.literals), "{{{{ {} }}}}"
+    if syntax == "format":
+        literals, form = [t.replace("{", "{{").replace("}", "}}") for t in literals], "{{{}}}"
+    gaps = [*map(form.format, part.names), ""]
+    return "".join(literal + gap for literal, gap in zip(literals, gaps, strict=True))

@@ -1,0 +1,77 @@
+"""A new suite's model, settings and judge: the log's, unless a flag overrides them."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from gate.authoring.new_suite import InitOptions, stated_api
+from gate.authoring.yaml_text import flow
+from gate.errors import InputError
+from gate.logs.settings import maker
+from gate.logs.types import Call
+
+FLAGS = ("provider", "model", "api", "temperature")
+
+
+def commonest_settings(calls: Sequence[Call]) -> dict[str, Any]:
+    """Those of the commonest model. A seed that changes from call to call is left out."""
+    models = Counter(call.settings["model"] for call in calls if "model" in call.settings)
+    model = models.most_common(1)[0][0] if models else None
+    some = [call.settings for call in calls if call.settings.get("model") == model][:1000]
+    settings = {}
+    for name in dict.fromkeys(name for one in some for name in one):
+        value, number = Counter(json.dumps(one.get(name)) for one in some).most_common(1)[0]
+        if value != "null" and (name != "seed" or number > len(some) / 2):
+            settings[name] = json.loads(value)
+    return settings
+
+
+def with_flags(logged: dict[str, Any], options: InitOptions) -> dict[str, Any]:
+    settings = dict(logged)
+    provider = options.provider or logged.get("provider")
+    if (
+        options.model
+        and not options.provider
+        and provider in (None, maker(logged.get("model", "")))
+    ):
+        provider = maker(options.model) or provider
+    if provider != logged.get("provider"):
+        settings["api"] = stated_api(None, provider)
+    settings["provider"] = provider or "openai"
+    for name in FLAGS[1:]:
+        if getattr(options, name) is not None:
+            settings[name] = getattr(options, name)
+    if not (settings.get("model") or (options.app and options.judge)):
+        flag = "--judge MODEL" if options.app else "--model, with the model that production uses"
+        raise InputError(f"The log names no model. Add {flag}.")
+    return settings
+
+
+def choose_judge(options: InitOptions, settings: dict[str, Any]) -> InitOptions:
+    """Another vendor's model is called at that vendor, unless production goes through a gateway."""
+    model, provider, api = (
+        options.judge or settings["model"],
+        settings["provider"],
+        settings.get("api"),
+    )
+    if not options.provider and provider == maker(settings.get("model", "gpt-")) != (
+        other := maker(model) or provider
+    ):
+        provider, api = other, None
+    return replace(options, judge=model, provider=provider, api=None if api == "chat" else api)
+
+
+def model_lines(settings: dict[str, Any]) -> list[str]:
+    lines = [f"{name}: {flow(settings[name])}" for name in FLAGS if settings.get(name) is not None]
+    return [line for line in lines if line != "api: chat"]
+
+
+def request_lines(settings: dict[str, Any]) -> Iterator[str]:
+    if params := {k: v for k, v in settings.items() if k not in (*FLAGS, "tools")}:
+        yield "params:"
+        yield from (f"  {name}: {flow(value)}" for name, value in params.items())
+    if tools := settings.get("tools"):
+        yield "tools:"
+        yield from (f"  - {flow(tool)}" for tool in tools)
