@@ -55,7 +55,7 @@ def test_a_prompt_that_is_not_there_is_written_and_said_not_to_be_gated(project)
 
 def test_it_says_where_code_holds_a_prompt_that_it_cannot_read(project):
     project.write("bot.go", f"const system = `{SYSTEM}`\n")
-    assert "text is in bot.go, but code builds it" in Made(project, PLAIN).out
+    assert "text is in bot.go, but cannot be read from there" in Made(project, PLAIN).out
 
 
 def test_a_piece_of_the_prompt_is_not_taken_for_all_of_it(project):
@@ -106,13 +106,18 @@ def test_conditions_and_dotted_names_are_recovered(project):
     assert (made.suite.prompt_files, made.sends(calls)) == (("ask.j2",), True)
 
 
-def test_the_logs_own_variables_fill_a_loop(project):
+@pytest.mark.parametrize("is_logged", [True, False])
+def test_a_loops_items_are_recovered(project, is_logged):
     project.write(
         "ask.j2", "Answer from these pages alone:{% for p in pages %}\n- {{ p }}{% endfor %}"
     )
     pages = [list(TOPICS[n : n + 2]) for n in range(5)]
     calls = [
-        chat(n, "Answer from these pages alone:\n- " + "\n- ".join(two), variables={"pages": two})
+        chat(
+            n,
+            "Answer from these pages alone:\n- " + "\n- ".join(two),
+            variables={"pages": two} if is_logged else {},
+        )
         for n, two in enumerate(pages)
     ]
     made = Made(project, calls, "ask.j2")
@@ -120,6 +125,15 @@ def test_the_logs_own_variables_fill_a_loop(project):
         True,
         sorted(pages),
     )
+
+
+def test_the_logs_own_variables_fill_a_loop_over_records(project):
+    project.write("ask.j2", "Answer from these pages:{% for p in pages %} {{ p.n }}{% endfor %}")
+    calls = [
+        chat(n, f"Answer from these pages: {n} 9", variables={"pages": [{"n": n}, {"n": 9}]})
+        for n in range(5)
+    ]
+    assert Made(project, calls, "ask.j2").sends(calls)
 
 
 def test_the_users_message_may_have_a_template_too(project):

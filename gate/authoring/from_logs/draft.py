@@ -1,6 +1,7 @@
 """A first suite from a log: its prompt, settings, cases and judge."""
 
 import posixpath
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -127,7 +128,7 @@ def _redacted(
     is_enough, kept = len(conversations(found)) >= 3, set[str]()
 
     def is_own(detail: str) -> bool:
-        if is_enough and all(detail in text for text in sent):
+        if is_enough and re.search(r"[@\d]", detail) and all(detail in text for text in sent):
             kept.add(detail)
         return detail in kept
 

@@ -56,7 +56,10 @@ def import_log(
         raise InputError(f"{problem} {_JUDGE}, and import again.", file=suite.path) from None
     notes.append(f"Added {count(len(chosen.cases), 'case')} to {next(iter(files))}.")
     if not suite.side_by_side:
-        notes.append(f"They have no expected answer. Label them, or add {_JUDGE} to the suite.")
+        notes.append(
+            f"They have no expected answer, and take {count(suite.runs, 'sample')} each in the "
+            f"baseline. Label them, or add {_JUDGE} to the suite."
+        )
     return files, notes
 
 

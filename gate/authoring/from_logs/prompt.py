@@ -21,8 +21,8 @@ from gate.suites.readers.files import Files
 
 _CANNOT_SEND = (
     "The prompt cannot be made to send what the log's calls sent. If it was edited since, use a "
-    "newer log. If it has a loop, log each call's `variables`. If code adds text to it, give it a "
-    "placeholder for that, or gate the application with `init --function FILE.py::NAME --logs …`."
+    "newer log. If it loops over records, log each call's `variables`. If code adds text to it, "
+    "give it a placeholder for that, or gate the application: `init --function … --logs …`."
 )
 _INPUTS = ("input", "question", "query", "message", "user_input", "user_message", "text")
 

@@ -26,6 +26,7 @@ _FIRST_MARK = 0xF0000
 _MARK = re.compile("([\U000f0000-\U000fffff])")
 _HISTORY = {"role": "assistant", "content": "\U00100000"}
 _PLACEHOLDER = re.compile(r"\{\{|\{ ?\w+ ?\}")
+_LOGIC = re.compile(r"\{%|\{\{~?[#^]|\| ?join")
 _DOTTED = re.compile(r"\{\{[-~\s]*([^\W\d]\w*(?:\.\w+)+)(?![\w(])")
 
 
@@ -58,12 +59,10 @@ class Rebuilder:
         dotted = [p for p in _DOTTED.findall(prompt.text) if p.split(".")[0] in prompt.variables]
         whole = set(prompt.variables) - {path.split(".")[0] for path in dotted}
         self._names = [input_var, *sorted({*whole, *dotted})]
-        names = self._names[1:]
-        blanks = (
-            [[], *([name] for name in names[:8]), names]
-            if re.search(r"\{%|\{\{~?[#^]", prompt.text)
-            else [[]]
-        )
+        self._marks = {name: chr(_FIRST_MARK + at) for at, name in enumerate(self._names)}
+        with_logic = self._names[1:] if _LOGIC.search(prompt.text) else []
+        blanks = [[], *([name] for name in with_logic[:8]), with_logic]
+        self._lists = {name: gap for name in with_logic[:8] if (gap := self._between_items(name))}
         layouts = (
             self._layout(blank, has_input) for blank in blanks for has_input in (True, False)
         )
@@ -139,6 +138,9 @@ class Rebuilder:
                 return []
             found = (part.match_older if older else part.match)(message["content"] or "")
             values = None if found is None or values is None else values | found
+        for name in self._lists.keys() & (values or {}).keys():
+            assert values
+            values[name] = str(values[name]).split(self._lists[name]) if values[name] else []
         tries = [] if values is None else [_nested(values)]
         known = {*self.prompt.variables, self._input_var}
         if logged := {name: value for name, value in call.variables.items() if name in known}:
@@ -164,22 +166,32 @@ class Rebuilder:
                 )
         return []
 
+    def _marked(self, other: Mapping[str, str], has_input: bool) -> Sequence[Mapping[str, Any]]:
+        """A mark is one character, so a loop over it runs once."""
+        values = dict(self._marks) | dict(other)
+        text = values.pop(self._input_var) * has_input
+        with contextlib.suppress(InputError):
+            return self.prompt.render(text, _nested(values), [_HISTORY], has_images=False)
+        return []
+
+    def _between_items(self, name: str) -> str:
+        """What a loop over the variable puts between two items. Empty if there is no such loop."""
+        mark = self._marks[name]
+        sent = "".join(m["content"] or "" for m in self._marked({name: mark * 2}, True))
+        return sent.split(mark)[1] if sent.count(mark) == 2 else ""
+
     def _layout(self, blank: list[str], has_input: bool) -> _Layout | None:
-        marks = {name: chr(_FIRST_MARK + at) for at, name in enumerate(self._names)}
-        values = {name: "" if name in blank else marks[name] for name in self._names[1:]}
-        text = marks[self._input_var] * has_input
-        try:
-            messages = self.prompt.render(text, _nested(values), [_HISTORY], has_images=False)
-        except InputError:
-            return None
-        named = {mark: name for name, mark in marks.items()}
+        messages = self._marked(dict.fromkeys(blank, ""), has_input)
+        named = {mark: name for name, mark in self._marks.items()}
         parts = []
         for message in messages:
             pieces = _MARK.split(message["content"] or "")
             names = tuple(named.get(mark, "") for mark in pieces[1::2])
             parts.append((message["role"], Pattern(tuple(pieces[::2]), names)))
         shown = {name for _, part in parts for name in part.names}
-        unseen = {name: value and True for name, value in values.items() if name not in shown}
+        unseen = {
+            name: "" if name in blank else True for name in self._names[1:] if name not in shown
+        }
         at = messages.index(_HISTORY) if _HISTORY in messages else None
         return None if at is None else _Layout(parts[:at], parts[at + 1 :], unseen)
 

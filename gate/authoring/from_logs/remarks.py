@@ -29,7 +29,7 @@ def where(plan: Plan, settings: dict[str, Any]) -> Iterator[str]:
     if plan.found:
         yield f"The prompt is {' and '.join(plan.found)}."
     if plan.new_files:
-        why = f"is in {list_ids(others, 3)}, but code builds it or adds to it"
+        why = f"is in {list_ids(others, 3)}, but cannot be read from there as it was sent"
         yield (
             f"{'Some of the' if plan.found else 'The'} prompt's text "
             f"{why if others else 'was not found in the repository'}, so it was written to "
