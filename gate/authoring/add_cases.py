@@ -30,7 +30,8 @@ def add_cases(
     problem = None
     for files in _candidate_edits(tree, suite, cases, ending):
         try:
-            loaded = load_suite(Overlay(tree, files), suite.path).cases
+            # An application may watch its case files, but new cases are no change to it.
+            loaded = load_suite(Overlay(tree, files), suite.path, tree).cases
         except InputError as error:
             problem = problem or error.problem.removeprefix(f"case {cases[0]['id']}: ")
             continue

@@ -1,6 +1,7 @@
 """Understanding one logged call, or saying why it is of no use."""
 
 import hashlib
+import json
 import re
 from typing import Any
 
@@ -23,7 +24,8 @@ def read_call(entry: Entry) -> tuple[Call, list[Any]]:
     if entry.skip:
         raise Skip(entry.skip)
     body = entry.body
-    if first(body, "previous_response_id", "conversation", "cached_content", "cachedContent"):
+    stored = first(body, "previous_response_id", "cached_content", "cachedContent")
+    if stored or ("input" in body and body.get("conversation")):
         raise Skip(Reason.STORED)
     talk = Conversation()
     talk.add(_turns(body))
@@ -75,6 +77,9 @@ def add_details(call: Call, entry: Entry, tools: list[Any]) -> None:
     call.variables = mapping(entry.variables)
     tags = decoded(entry.tags)
     call.tags = tuple(tag for tag in tags if isinstance(tag, str)) if isinstance(tags, list) else ()
+    # As for the messages' text, this refuses what could not be written to a file.
+    written = [{**m, "content": ""} for m in call.messages], call.settings, call.variables
+    json.dumps([written, call.reply, call.tags, sorted(call.altered)], ensure_ascii=False).encode()
 
 
 def _turns(body: dict[str, Any]) -> Any:

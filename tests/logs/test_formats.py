@@ -275,6 +275,7 @@ def user(content):
         ),
         (GENERATION | {"input": '{"content":"role"}'}, Reason.DAMAGED),
         (user("Half \ud83d"), Reason.DAMAGED),
+        (user("Hi") | {"stop": ["\ud83d"]}, Reason.DAMAGED),
         ({"model": "m", "messages": [7]}, Reason.DAMAGED),
         ({"name": "chat", "attributes": [7]}, Reason.DAMAGED),
     ],

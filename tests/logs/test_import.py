@@ -93,6 +93,16 @@ def test_an_application_gets_what_the_user_said(project):
     )
 
 
+def test_an_application_may_watch_the_file_that_gets_the_cases(project):
+    project.write("bot.py", APP)
+    project.write("cases.csv", "input\nHello\n")
+    app = {"function": "bot.py::answer", "watch": ["**"]}
+    project.write(
+        "bot.gate.yaml", {"app": app, "cases": "cases.csv", "side_by_side": {"model": "j"}}
+    )
+    assert "Added 2 cases" in project.gate("import", save(project, [chat(1), chat(2)])).out
+
+
 @pytest.mark.parametrize("kind", ["free text", "labels"])
 def test_from_a_log_to_a_blocked_edit_with_the_readmes_commands(project, model, monkeypatch, kind):
     monkeypatch.setenv("OPENAI_BASE_URL", model.env["SIM_BASE_URL"])

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, islice, takewhile
 from os.path import commonprefix
+from unicodedata import normalize
 
 from gate.authoring.from_logs.pattern import Pattern
 from gate.authoring.from_logs.redact import StandIns
@@ -57,10 +58,13 @@ def one_group(calls: list[Call]) -> Group:
     roles = Counter(tuple(m["role"] for m in opening(call)) for call in calls).most_common(1)[0][0]
     calls = [call for call in calls if tuple(m["role"] for m in opening(call)) == roles]
     parts = [(role, shared(_texts(calls, at), calls)) for at, role in enumerate(roles)]
-    logged = Counter(slug(call.prompt_name) for call in calls).most_common(1)[0][0]
-    words = slug(" ".join(text[:200] for _, part in parts for text in part.literals)).split("-")
-    name = logged or "-".join([word for word in words if word not in _FILLER][:3])
-    return Group(name[:40].strip("-") or "prompt", calls, parts)
+    logged = Counter(call.prompt_name for call in calls).most_common(1)[0][0]
+    start = StandIns().text(
+        " ".join(text[:200] for _, part in parts for text in part.literals)[:400]
+    )
+    words = [word for word in slug(start).split("-") if word not in _FILLER][:3]
+    name = normalize("NFKD", slug(logged) or "-".join(words)).encode("ascii", "ignore").decode()
+    return Group(slug(name[:40]) or "prompt", calls, parts)
 
 
 def _groups(roles: tuple[str, ...], calls: list[Call]) -> Iterator[Group]:
