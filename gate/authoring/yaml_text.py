@@ -12,6 +12,7 @@ class _Dumper(yaml.SafeDumper):
     def represent_str(self, data: str) -> yaml.ScalarNode:
         # Double quotes are the one style that keeps every character, line ends included.
         plain = re.fullmatch(r"[^\W_]([\w ./@+-]*[\w.])?", data) and data.isprintable()
+        plain = plain and not re.fullmatch(r"(?i)[\d.]+e[+-]?\d+", data)  # A number, to our reader.
         return self.represent_scalar("tag:yaml.org,2002:str", data, None if plain else '"')
 
 

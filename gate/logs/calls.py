@@ -5,6 +5,7 @@ import json
 import re
 from typing import Any
 
+from gate.logs.envelopes import PLAIN
 from gate.logs.messages import Conversation, reply_text
 from gate.logs.settings import left_out, read_settings
 from gate.logs.spans import TURNS
@@ -15,7 +16,7 @@ _CUT_END = re.compile(r"(?i)(\.\.\.|…) ?[\[(<]truncated\b[^\])>]*[\])>]$|^[\[<
 _TOOL_CALL = re.compile(
     r"""(?i)["'](tool.?(calls?|use)|function.?call)["'](?!: (None|null|\[\]))"""
 )
-_SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction")
+_SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction", "system_prompt")
 _LONGEST_REPLY = 4_000
 
 
@@ -29,13 +30,16 @@ def read_call(entry: Entry) -> tuple[Call, list[Any]]:
         raise Skip(Reason.STORED)
     talk = Conversation()
     talk.add(_turns(body))
-    system = first(body, *_SYSTEM) or first(mapping(body.get("config")), *_SYSTEM)
-    if system and talk.messages[0]["role"] != "system":
+    if system := first(body, *_SYSTEM) or first(mapping(body.get("config")), *_SYSTEM):
         turns, talk.messages = talk.messages, []
         talk.add_system(system)
-        talk.messages += turns
+        # Some loggers have it among the messages too.
+        listed = "\n".join(m["content"] for m in turns if m["role"] == "system")
+        talk.messages = [m for m in talk.messages if m["content"] not in listed] + turns
     messages = talk.messages
-    if entry.reply is None and messages[-1]["role"] == "assistant":  # As in a fine-tuning file.
+    # A fine-tuning line ends with the reply. A request may end with the start of one.
+    is_request = entry.tool != PLAIN or entry.is_whole or "max_tokens" in body
+    if entry.reply is None and messages[-1]["role"] == "assistant" and not is_request:
         entry.reply = messages.pop()
     texts = [message["content"] or "" for message in messages]
     if not any(texts):

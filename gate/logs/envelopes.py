@@ -78,11 +78,12 @@ def _litellm(record: Record) -> Entry | None:
         word in kind for word in ("completion", "responses", "messages", "generate_content")
     ):
         return None
+    body = _body(record.get("messages"), record.get("model_parameters"))
+    sent = mapping(record.get("proxy_server_request"))  # Spend logs have the request here.
+    body = with_request(body, mapping(sent.get("body")) or sent)
     return Entry(
         "LiteLLM",
-        _body(
-            record.get("messages"), record.get("model_parameters"), {"model": record.get("model")}
-        ),
+        body | {"model": record.get("model") or body.get("model")},
         record.get("response"),
         provider=record.get("custom_llm_provider"),
         address=kind,
@@ -145,7 +146,10 @@ def _langfuse(record: Record) -> Entry | None:
     attributes = mapping(facts.get("attributes"))
     entry = from_attributes(attributes) if attributes else Entry("", {})
     model = first(record, "model", "providedModelName", "provided_model_name")
-    known = {"model": facts.get("ls_model_name") or model, "tools": facts.get("tools")}
+    known = {name: facts.get(name) for name in ("tools", "response_format", "previous_response_id")}
+    known["model"] = facts.get("ls_model_name") or model
+    if schema := mapping(facts.get("text_format")):
+        known["response_format"] = {"schema": schema}
     given = record.get("input")
     settings = mapping(first(record, "modelParameters", "model_parameters"))
     settings.pop("system", None)  # The provider's name, in the words of older conventions.

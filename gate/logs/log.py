@@ -33,8 +33,8 @@ _CAPTURE = {
 }
 _FORMATS = (
     "A log is JSON or JSON Lines from OpenTelemetry, OpenInference, Langfuse, LangSmith, LiteLLM "
-    'or Braintrust, or has requests such as {"model": …, "messages": […]}. For a file of cases, '
-    "use --cases."
+    'or Braintrust, or has requests such as {"model": …, "messages": […]}. It needs the calls '
+    "(generations, or LLM spans), and not only their traces. For a file of cases, use --cases."
 )
 
 

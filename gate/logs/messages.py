@@ -136,6 +136,8 @@ class Conversation:
         if not self._waiting:
             raise Skip(Reason.DAMAGED)
         self._waiting.remove(call := (calls or self._waiting)[0])
+        if given.get("is_error"):
+            self.altered.add("marked a tool's result as an error, which a case cannot")
         value = next((given[key] for key in _RESULT if given.get(key) is not None), "")
         if isinstance(value, dict) and value.keys() == {"type", "value"}:
             value = value["value"]

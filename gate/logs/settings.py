@@ -20,7 +20,7 @@ _OTHERS = (
 _NO_SETTINGS = re.compile(
     r"model|messages|contents|input|prompt|system.*|instructions|(generation_)?config|extra_.*|n"
     r"|stream.*|user|metadata|labels|store|timeout|service_tier|safety_identifier|.*cache.*"
-    r"|(top_)?logprobs|include|http_options|automatic_function_calling|anthropic_version"
+    r"|(top_)?logprobs|include|http_options|automatic_function_calling|anthropic_version|candidate_count"
 )
 _GEMINI = ("response_schema", "response_json_schema", "response_mime_type")
 _NESTED = ("config", "generationConfig", "generation_config", "extra_body")
@@ -38,6 +38,8 @@ _DEFAULTS: tuple[Any, ...] = (
     {},
     None,
 )
+_FILLERS = (("frequency_penalty", 0), ("presence_penalty", 0), ("top_p", 1))
+"""Loggers add these defaults, which some APIs refuse."""
 _MAKERS = {"openai": r"gpt-(?!oss)|o\d|chatgpt", "anthropic": "claude", "gemini": "gemini"}
 _PROVIDERS = {"azure": r"az(ure|\.)", "gemini": "google|gcp|vertex|gemini", "mistral": "mistral"}
 _FRAMEWORKS = ("langchain", "litellm", "gemini", "")
@@ -59,7 +61,7 @@ def read_settings(entry: Entry, more_tools: list[Any]) -> dict[str, Any]:
     for key, value in given.items():
         if name := _name(key):
             value = _number(value) if name in _NUMBERS else _value(value, name)
-            if value not in _DEFAULTS:
+            if value not in _DEFAULTS and (name, value) not in _FILLERS:
                 settings[name] = value
     _move_schema(settings)
     model = first(body, "model", "model_name") or first(
@@ -88,7 +90,11 @@ def _snake(key: str) -> str:
 
 
 def _api(entry: Entry, reply: dict[str, Any], provider: str) -> str:
-    if provider == "anthropic" or "stop_reason" in reply:
+    roles = (
+        [mapping(m).get("role") for m in entry.body.get("messages") or ()] if entry.is_whole else []
+    )
+    through_chat = entry.is_whole and ("choices" in reply or "system" in roles)
+    if (provider == "anthropic" and not through_chat) or "stop_reason" in reply:
         return "messages"
     by_shape = reply.get("object") == "response" or first(entry.body, "input", "instructions")
     return "responses" if by_shape or "response" in f"{entry.provider} {entry.address}" else "chat"

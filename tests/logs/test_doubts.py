@@ -82,3 +82,38 @@ def test_a_suite_that_cannot_grade_new_cases_says_what_to_add(project):
     project.suite(text=SYSTEM, answer=None, cases=[{"input": "Hi", "checks": [{"max_words": 9}]}])
     done = project.gate("import", save(project, PLAIN))
     assert (done.code, "dispute.gate.yaml: could not grade the log" in done.err) == (2, True)
+
+
+def test_a_prompty_keeps_its_own_settings_so_that_edits_to_them_are_gated(project):
+    front = "model: {id: gpt-6-luna, options: {temperature: %s, maxOutputTokens: 9}}"
+    text = f"---\n{front}\n---\nsystem:\n{SYSTEM}\nuser:\n{{{{question}}}}\n"
+    project.write("p.prompty", text % 0.3)
+    made = Made(project, [chat(n, temperature=0.3, max_tokens=9, top_k=5) for n in range(5)])
+    project.write("p.prompty", text % 1.5)
+    assert (made.suite.temperature, made.keys["params"], "model" in made.keys) == (
+        1.5,
+        {"top_k": 5},
+        False,
+    )
+
+
+def test_settings_come_from_the_calls_of_todays_prompt(project):
+    project.write("p.txt", SYSTEM)
+    older = [chat(n, SYSTEM.replace("kind", "curt"), model="gpt-4") for n in range(20, 60)]
+    assert Made(project, [*older, *PLAIN]).suite.model == "gpt-6-luna"
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        "Say one of: late, lost, other or spam.",
+        "Labels:\n- late: slow post\n- lost: it is gone\n- other: all the rest\n- spam",
+    ],
+)
+def test_labels_that_the_prompt_lists_and_the_log_lacks_are_read_too(project, listed):
+    made = Made(project, [chat(n, listed, reply=("late", "lost")[n % 2]) for n in range(20)])
+    assert made.keys["answer"] == {"labels": ["late", "lost", "other", "spam"]}
+
+
+def test_a_text_that_looks_like_a_number_stays_text(project):
+    assert Made(project, [chat(1, stop=["1e3"])]).suite.cases[0].request.params == {"stop": ["1e3"]}

@@ -163,6 +163,14 @@ LOGS = {
             "model_parameters": {"temperature": 0.3, "tools": [TOOL], "user": "u-17"},
         }
     ],
+    "litellm's spend log": [
+        {
+            "call_type": "acompletion",
+            "messages": "{}",
+            "proxy_server_request": BODY,
+            "response": REPLY,
+        }
+    ],
     "braintrust": [
         {
             "span_attributes": {"type": "llm"},
@@ -249,6 +257,25 @@ def test_each_api_gives_the_same_messages_and_settings(tmp_path, provider, api):
     assert call.altered == {"had tools that the log does not define (add `tools` to the suite)"}
 
 
+@pytest.mark.parametrize(("listed", "count"), [("Be kind.", 1), ("A retrieved page.", 2)])
+def test_instructions_are_kept_beside_a_system_message_unless_they_are_that_one(
+    tmp_path, listed, count
+):
+    turns = [{"role": "system", "content": listed}, CHAT[1]]
+    (call,) = read(tmp_path, {"model": "m", "instructions": "Be kind.", "input": turns}).calls
+    assert (call.messages[0], len(call.messages)) == (CHAT[0], count + 1)
+
+
+def test_the_start_of_a_reply_in_a_request_is_part_of_it(tmp_path):
+    turns = [CHAT[1], {"role": "assistant", "content": "{"}]
+    batch = {"custom_id": "a", "params": {"model": "claude-opus-5", "messages": turns}}
+    assert read(tmp_path, batch).calls[0].messages == turns
+
+
+def test_a_gateways_api_is_kept_whoever_made_the_model(tmp_path):
+    assert read(tmp_path, chat(1, model="claude-opus-5")).calls[0].settings["api"] == "chat"
+
+
 def user(content):
     return {"model": "m", "messages": [{"role": "user", "content": content}]}
 
@@ -268,6 +295,7 @@ def user(content):
         (otlp(span({k: v for k, v in INDEXED.items() if "prompt.0" not in k})), Reason.CUT),
         (otlp(span(ABOUT)), Reason.NO_CONTENT),
         ({"model": "m", "input": "And then?", "previous_response_id": "r"}, Reason.STORED),
+        (GENERATION | {"input": CHAT, "metadata": {"previous_response_id": "r"}}, Reason.STORED),
         (user([{"type": "image_url", "image_url": {"url": "data:"}}]), Reason.MEDIA),
         (
             LOGS["braintrust"][0] | {"span_attributes": {"type": "llm", "purpose": "scorer"}},

@@ -184,7 +184,7 @@ def test_calls_from_an_older_prompt_are_counted_and_left_out(project, is_there, 
     current = [chat(n) for n in range(40)]
     made = Made(project, [*current, *(chat(n, old) for n in range(40, 43))])
     assert "40 of 43 calls are reproduced exactly; 3 used an older prompt." in made.out
-    assert (made.sends(current), "other prompts" in made.out) == (True, False)
+    assert (made.sends(current), "other prompts" in made.out) == (True, not is_there)
 
 
 @pytest.mark.parametrize("named", [(), ("bot.py::ASK",)])

@@ -227,3 +227,11 @@ def test_a_schema_alone_needs_no_baseline_and_a_reply_that_misses_it_loses(desk)
     desk.suite(answer={"schema": {"required": ["b"]}, "send_schema": False})
     desk.project.commit()
     assert (desk.check(REWORDED, "--no-blame").code, desk.judged) == (1, [])
+
+
+def test_a_refusal_in_place_of_an_empty_reply_is_no_win_to_set_against_a_loss(desk):
+    desk.release(cases=tickets(200))
+    usual = desk.reply
+    desk.reply = lambda p, n: usual(p, n) if n % 4 != 1 else REFUSAL if "rude" in p else ""
+    found = desk.check(PROMPT + "Be rude to every 4.\n", "--no-blame")
+    assert (found.code, counts(found)[0]) == (1, 0)

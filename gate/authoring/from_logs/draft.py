@@ -10,7 +10,7 @@ from gate.authoring.from_logs.choose import choose, conversations
 from gate.authoring.from_logs.plan import Plan
 from gate.authoring.from_logs.prompt import PromptFinder
 from gate.authoring.from_logs.proof import prove, usable
-from gate.authoring.from_logs.rebuild import OLDER, Rebuilt, own_texts
+from gate.authoring.from_logs.rebuild import OLDER, SPACING, Rebuilt, own_texts
 from gate.authoring.from_logs.redact import StandIns, describe
 from gate.authoring.from_logs.remarks import list_groups, where
 from gate.authoring.from_logs.replies import answer_lines
@@ -20,6 +20,7 @@ from gate.authoring.from_logs.settings import (
     commonest_settings,
     model_lines,
     request_lines,
+    set_by_file,
     with_flags,
 )
 from gate.authoring.from_logs.shared_text import Group, group_calls
@@ -62,7 +63,8 @@ def draft_from_log(tree: Tree, options: InitOptions, source: traffic.Source) -> 
         options = replace(
             options, prompt=options.prompt or [*plan.found, f"prompts/{group.name}"][0]
         )
-    logged = commonest_settings(calls)
+    current = [one.call for one in found if not one.differs or one.differs == SPACING]
+    logged = commonest_settings(current or calls)
     settings = with_flags(logged, options)
     overridden = [name for name in FLAGS if settings.get(name) != logged.get(name)]
     judge, notes = choose_judge(options, settings), list[str]()
@@ -73,15 +75,20 @@ def draft_from_log(tree: Tree, options: InitOptions, source: traffic.Source) -> 
     path = suite_path(options)
     cases = path.removesuffix(".gate.yaml") + "-cases.jsonl"
     lines = options.app.block(cases) if options.app else []
+    # What a Prompty or dotprompt file sets is left to it, so that edits to it are gated.
+    in_file = set_by_file(plan, tree).difference(overridden) if plan else set()
+    written = {name: value for name, value in settings.items() if name not in in_file}
     if plan:
         schema = mapping(mapping(settings.get("response_format")).get("json_schema")).get("schema")
-        lines += [*model_lines(settings), *plan.lines(posixpath.dirname(path) or ".")]
+        lines += [*model_lines(written), *plan.lines(posixpath.dirname(path) or ".")]
         lines += answer_lines([call.reply for call in calls], text, schema, options.field)
-        notes = [*where(plan, settings), *notes]
-    own = judge.provider if options.app or judge.provider != settings["provider"] else None
+        notes = [*where(plan, written), *notes]
+    own = judge.provider if options.app or judge.provider != written.get("provider") else None
     lines += [*judge_lines(judge, own), f"cases: {flow(posixpath.basename(cases))}"]
-    lines += request_lines(settings) if plan else []
-    new_files, taken = plan.new_files if plan else {}, {one.call.key for one in found}
+    lines += request_lines(written) if plan else []
+    new_files = plan.new_files if plan else {}
+    # With no prompt in the repository, what looks older may be the one that is wanted.
+    taken = {one.call.key for one in found if one.differs != OLDER or not new_files}
     return LogDraft(
         path,
         new_files | {path: "\n".join([*lines, ""]).encode(), cases: chosen.lines},

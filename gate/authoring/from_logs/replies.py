@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gate.authoring.from_logs.redact import StandIns
@@ -12,6 +12,7 @@ from gate.suites.normalize import label_key
 
 _FEWEST_REPLIES, _MOST_LABELS, _NEARLY_ALL = 8, 100, 0.98
 _FENCE = re.compile(r"\A```\w*\s*|\s*```\Z")
+_BETWEEN_ITEMS = re.compile(r"[,|\n:;()]|\.(?!\w)| (?:or|and|-|/) ")
 _EXPLAINS = re.compile(
     r"(?i)reason(ing)?|rationale|explanation|justification|thoughts?|thinking|why|confidence"
 )
@@ -57,5 +58,25 @@ def _labels(values: Sequence[Any], prompt: str, allowed: list[Any]) -> list[str]
         if len(spelled) > _MOST_LABELS or len(texts) > len(values) / 2:
             return []
     read = sum(number for text, number in texts.items() if label_key(text) in spelled)
+    for text in _listed_with(list(spelled.values()), prompt):
+        spelled.setdefault(label_key(text), text)
     labels = sorted(text for text in spelled.values() if StandIns().text(text) == text)
     return labels if len(labels) > 1 and read >= _NEARLY_ALL * len(values) else []
+
+
+def _listed_with(labels: list[str], prompt: str) -> Iterator[str]:
+    """A rare label may be in the prompt's list, and not in the log. A reply with it is no fault."""
+
+    def form(text: str) -> tuple[bool, bool, bool]:
+        return text.islower(), text.isupper(), " " in text
+
+    forms = set(map(form, labels))
+    pieces = [piece for part in _BETWEEN_ITEMS.split(prompt) if (piece := part.strip(" -*`'\""))]
+    for order in (pieces, pieces[::-1]):
+        since = len(pieces)  # Two apart, since an item may have a description.
+        for piece in order:
+            since += 1
+            is_like = form(piece) in forms and len(piece) <= 30 and piece.count(" ") < 2
+            if piece in labels or (since <= 2 and is_like and piece[0].isalnum()):
+                since = 0
+                yield piece

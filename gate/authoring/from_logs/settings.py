@@ -6,11 +6,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from gate.authoring.from_logs.plan import Plan
 from gate.authoring.new_suite import InitOptions, stated_api
 from gate.authoring.yaml_text import flow
 from gate.errors import InputError
+from gate.file_tree import Overlay, Tree
 from gate.logs.settings import maker
 from gate.logs.types import Call
+from gate.suites.format.field_types import TOKEN_LIMITS
+from gate.suites.prompts.chat_files.load import open_chat_file
+from gate.suites.readers.files import Files
 
 FLAGS = ("provider", "model", "api", "temperature")
 
@@ -47,6 +52,16 @@ def with_flags(logged: dict[str, Any], options: InitOptions) -> dict[str, Any]:
         flag = "--judge MODEL" if options.app else "--model, with the model that production uses"
         raise InputError(f"The log names no model. Add {flag}.")
     return settings
+
+
+def set_by_file(plan: Plan, tree: Tree) -> set[str]:
+    chat = open_chat_file(
+        plan.parts[0].reference, plan.syntax, Files(Overlay(tree, plan.new_files), "")
+    )
+    given = chat.settings(set()) if chat else {}
+    names = {k for k, v in given.items() if v is not None and not isinstance(v, InputError)}
+    names.update(TOKEN_LIMITS if names.intersection(TOKEN_LIMITS) else ())
+    return names | {"api"} if "provider" in names else names
 
 
 def choose_judge(options: InitOptions, settings: dict[str, Any]) -> InitOptions:

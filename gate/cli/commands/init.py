@@ -114,7 +114,10 @@ def _from_logs(args: Namespace, tree: Folder, wanted: InitOptions) -> Started:
         words = ["--logs", *map(str, args.logs), *kept, *["--no-redact"] * args.no_redact]
         command = f"prompt-gate init {shlex.join(words)} --name"
         notes += ["", "The log has other prompts:", *list_groups(draft.others, command), ""]
-    secrets = [name for provider in draft.providers for name in workflow.secret_names(provider)]
+    providers = dict.fromkeys(
+        [draft.providers[0] if suite.app else suite.provider, draft.providers[-1]]
+    )
+    secrets = [name for provider in providers for name in workflow.secret_names(provider)]
     steps = [*draft.steps, *keep_out_of_git(source, tree)]
     steps += [f"Check the files under `watch` in {suite.path}."] * bool(wanted.app)
     return Started(draft.files, [suite], secrets, steps, notes, app=wanted.app)

@@ -26,7 +26,7 @@ from gate.verdict.results.facts import (
 from gate.verdict.results.side_by_side import JudgedPair, Loss, Move, SideBySide
 from gate.verdict.side_by_side.groups import Drops
 from gate.verdict.side_by_side.pairs import content, fault, flaw, is_refusal, label
-from gate.verdict.side_by_side.trial import MOST_STOPPED, Trial
+from gate.verdict.side_by_side.trial import MOST_STOPPED, Trial, is_no_reply
 from gate.verdict.stats import settings
 from gate.verdict.stats.paired import detectable_loss, detectable_past
 
@@ -46,11 +46,12 @@ def summarise(
     whole, judge = trial.drops(trial.whole), trial.plan.judge or {}
     every = [case.pairs[0] for case in trial.tried if case.pairs]
     pairs = [pair for pair in every if pair.first or pair.lead]
+    counted = [pair for pair in every if trial.drop(pair) is not None]
     troubles = [*_no_old_reply(trial, every), *_unmeasured(trial, every), *_blind(trial, every)]
     doubts = [trouble for trouble in troubles if trouble.status is not _ONLY_A_WARNING]
     warnings = [trouble.remark for trouble in troubles if trouble.status is _ONLY_A_WARNING]
     warnings += [
-        *_about_the_judge(every),
+        *_about_the_judge(counted),
         *_not_seen(trial, every, pairs),
         *_unread(every),
         *_wordier(every),
@@ -184,7 +185,9 @@ def _no_old_reply(trial: Trial, every: Sequence[JudgedPair]) -> Iterator[SuiteFi
             old = pairs[0].old
             why = f"Its reply {fault(old) or 'is a refusal'}. {shorten(old.text, 300)}".strip()
         ids = tuple(case.case.id for case in lacking)
-        both = 2 * sum(bool(c.pairs and fault(c.pairs[0].new)) for c in lacking) > len(lacking)
+        both = 2 * sum(bool(c.pairs and is_no_reply(c.pairs[0], "new")) for c in lacking) > len(
+            lacking
+        )
         fact = NoOldReply(
             ids, len(tried), why or str(lacking[0].stopped), of_app and not both, both
         )
@@ -258,7 +261,7 @@ def _about_the_judge(every: Sequence[JudgedPair]) -> Iterator[Remark]:
     if len(judged) >= _FEWEST_PAIRS and fmean(judged) >= _BY_POSITION:
         yield Fact.JUDGE_GOES_BY_POSITION
     texts = [p for p in every if not (fault(p.old) or fault(p.new) or label(p.case, p.old))]
-    longer = [p.drop * (len(p.old.text) - len(p.new.text)) for p in texts]
+    longer = [p.drop * (len(p.old.text) - len(p.new.text)) for p in texts if p.first]
     won, decided = sum(gap > 0 for gap in longer), sum(map(bool, longer))
     if decided >= settings.FEWEST_DECIDED and won >= settings.LONGER_WINS * decided:
         sizes = Change(fmean(len(p.old.text) for p in texts), fmean(len(p.new.text) for p in texts))

@@ -77,13 +77,13 @@ class Trial:
         if not case.pairs:
             return case.has_no_control
         pair = case.pairs[0]
-        return bool(fault(pair.old)) or (_is_no_reply(pair, "old") and self.drop(pair) is None)
+        return bool(fault(pair.old)) or (is_no_reply(pair, "old") and self.drop(pair) is None)
 
     def drop(self, pair: JudgedPair) -> int | None:
-        old, new = _is_no_reply(pair, "old"), _is_no_reply(pair, "new")
+        old, new = is_no_reply(pair, "old"), is_no_reply(pair, "new")
         is_right_to_refuse = pair.lead == 2 * (old - new)  # The judge says so in both orders.
         excused = self.control_fails and old != new and not is_right_to_refuse
-        return None if excused or (fault(pair.old) and fault(pair.new)) else pair.drop
+        return None if excused or (fault(pair.old) and new) else pair.drop
 
     def drops(self, group: Group) -> Drops:
         return group.drops(self.drop, self._shards)
@@ -146,9 +146,7 @@ class Trial:
         step = partial(PairedCase.draw, count=count)
         await in_waves(self._source, wanted, step, _CALLS_A_PAIR * count, screening=False)
         drawn = [case for case in self.whole.cases if case.pairs]
-        only_old = [
-            _is_no_reply(c.pairs[0], "old") - _is_no_reply(c.pairs[0], "new") for c in drawn
-        ]
+        only_old = [is_no_reply(c.pairs[0], "old") - is_no_reply(c.pairs[0], "new") for c in drawn]
         self.control_fails = sign_p(only_old.count(1), only_old.count(-1)) <= settings.FAILING_P
         asked = any(pair.first for case in drawn for pair in case.pairs)
         if asked and self.plan.judge and not self._judge_is_tested:
@@ -217,7 +215,7 @@ class Trial:
             return False
 
 
-def _is_no_reply(pair: JudgedPair, side: str) -> bool:
+def is_no_reply(pair: JudgedPair, side: str) -> bool:
     sample = pair.old if side == "old" else pair.new
     return bool(fault(sample)) or is_refusal(sample)
 
