@@ -73,6 +73,8 @@ def _other_settings(
 def _comparable(settings: dict[str, Any]) -> dict[str, Any]:
     """Without what only depends on the API's form."""
     plain = {name: value for name, value in settings.items() if name not in ("provider", "api")}
+    if "max_completion_tokens" in plain:
+        plain["max_tokens"] = plain.pop("max_completion_tokens")
     if tools := plain.get("tools"):
         functions = [mapping(tool.get("function")) or tool for tool in tools]
         plain["tools"] = [
