@@ -46,7 +46,7 @@ def entries(value: Any, trace: Record | None = None, depth: int = 0) -> Iterator
 
 
 def _reader(record: Record) -> Callable[[Record], Entry | None] | None:
-    if "call_type" in record:
+    if "call_type" in record and "request" not in record:
         return _litellm
     if "run_type" in record or "dotted_order" in record:
         return _langsmith

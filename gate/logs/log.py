@@ -13,7 +13,8 @@ from gate.logs.calls import add_details, read_call
 from gate.logs.envelopes import MISSHAPEN, PLAIN, entries
 from gate.logs.files import MAX_VALUE_CHARS, log_files, read_values
 from gate.logs.join import read_entries
-from gate.logs.types import Call, Reason, Skip
+from gate.logs.spans import TURNS
+from gate.logs.types import Call, Reason, Skip, first, mapping
 from gate.text import count
 
 MOST_CALLS = 5_000
@@ -102,12 +103,18 @@ def read_log(
     return log
 
 
-def is_log(path: Path, *, plain_too: bool) -> bool:
-    """Going by its first records. `plain_too` counts requests that no logger has wrapped."""
+def is_log(path: Path, *, has_failed: bool) -> bool:
+    """Going by its first records. Cases may look much like calls, so until the file `has_failed`
+    as cases, it takes a logger's own record with messages and no expected answer."""
     with contextlib.suppress(InputError, OSError):
-        values = islice(read_values(log_files([path])[0], int), 200)
-        found = (entry for value, _, _ in values for entry in entries(value) if entry.is_call)
-        return any(entry.tool != PLAIN or (plain_too and entry.body) for entry in found)
+        for value, _, _ in islice(read_values(log_files([path])[0], int), 200):
+            records = value if isinstance(value, list) else [value]
+            if not has_failed and any(first(mapping(r), "expected", "expect") for r in records):
+                return False
+            for entry in (entry for entry in entries(value) if entry.is_call):
+                signs = entry.tool != PLAIN, first(entry.body, *TURNS)
+                if any(signs) if has_failed else all(signs):
+                    return True
     return False
 
 

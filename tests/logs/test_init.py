@@ -342,6 +342,21 @@ def test_cases_given_a_log_points_to_logs(project, prompt, record):
 
 
 @pytest.mark.parametrize(
+    "more",
+    [
+        {"custom_id": "a", "label": "A"},
+        {"call_type": "", "label": "A"},
+        {"model": "m", "label": "A"},
+        {"span_attributes": {"type": "llm"}, "expected": "A"},
+    ],
+)
+def test_cases_with_a_field_that_a_log_has_are_still_cases(project, more):
+    project.write("reply.md", SYSTEM)
+    path = save(project, [{"input": "Hello"} | more])
+    assert project.gate("init", "reply.md", "--model", "m", "--cases", path).code == 0
+
+
+@pytest.mark.parametrize(
     ("args", "problem"),
     [
         (["--logs", "none.jsonl"], "none.jsonl: there is no such file"),

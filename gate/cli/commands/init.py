@@ -32,7 +32,7 @@ def main(args: Namespace, console: Console) -> int:
     if args.action and not re.fullmatch(r"[\w./:@-]+", args.action):
         raise InputError("--action should be OWNER/REPO@REF, or docker://IMAGE.")
     if args.app_command is None and not (args.prompt or args.function or args.logs):
-        _refuse_log(args.cases, plain_too=True)
+        _refuse_log(args.cases, has_failed=True)
         raise InputError("Give a prompt's file, --logs, --command or --function.")
     if not args.logs and (args.limit or args.no_redact):
         raise InputError("--limit and --no-redact go with --logs. Leave them out.")
@@ -69,20 +69,19 @@ def _options(args: Namespace, prompt: str, cases: str | None, app: NewApp | None
 
 def _one_suite(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) -> Started:
     if not (args.input_column or args.expect_column):
-        _refuse_log(args.cases, plain_too=False)
+        _refuse_log(args.cases, has_failed=False)
     try:
         return _from_cases(args, tree, prompt, app)
     except InputError:
-        _refuse_log(args.cases, plain_too=True)
+        _refuse_log(args.cases, has_failed=True)
         raise
 
 
-def _refuse_log(cases: str | None, *, plain_too: bool) -> None:
-    """Cases may look like plain requests, so those count only once they have failed as cases."""
+def _refuse_log(cases: str | None, *, has_failed: bool) -> None:
     if cases and not cases.lower().endswith((".yaml", ".yml")):
         from gate.logs.log import is_log
 
-        if is_log(Path(cases), plain_too=plain_too):
+        if is_log(Path(cases), has_failed=has_failed):
             remedy = f"Use `--logs {shlex.quote(cases)}` in place of --cases."
             raise InputError(
                 f"is a log of model calls, and not a file of cases. {remedy}", file=cases
