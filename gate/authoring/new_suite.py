@@ -86,24 +86,21 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
         )
         cases, input_var = case_file.read(columns, found, needs_expectation=False)
     cases_path = options.cases or path.removesuffix(".gate.yaml") + "-cases.yaml"
-
-    def relative(reference: str) -> str:
-        file, mark, key = reference.partition("::")
-        return flow(posixpath.relpath(file, posixpath.dirname(path) or ".") + mark + key)
+    folder = posixpath.dirname(path) or "."
 
     lines = [] if options.app else _model_settings(options, from_file=found.kind == "chat file")
     if options.app:
         lines += options.app.block(cases_path)
     elif found.kind == "list of messages":
-        lines.append(f"messages: {relative(options.prompt)}")
+        lines.append(f"messages: {relative(options.prompt, folder)}")
     elif found.kind == "one message" and (
         input_var or (cases and not any("input" in case.document for case in cases))
     ):
-        lines += ["messages:", f"  - {{role: user, file: {relative(options.prompt)}}}"]
+        lines += ["messages:", f"  - {{role: user, file: {relative(options.prompt, folder)}}}"]
     else:
-        lines.append(f"prompt: {relative(options.prompt)}")
+        lines.append(f"prompt: {relative(options.prompt, folder)}")
     if input_var:
-        lines.append(f"input_var: {input_var}  # The placeholder that a case's input fills.")
+        lines.append(input_var_line(input_var))
     if found.syntax:
         lines.append(f"template: {found.syntax}")
     answer = _answer(guess_labels(cases, options.field, found.text), options.field)
@@ -117,13 +114,23 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
     if with_grading or not options.judge:
         total = f"tolerance: {{total: {FIRST_TOTAL}}}"
         lines.append(f"{total}  # Block once small losses add up to this.")
-    lines.append(f"cases: {relative(cases_path)}")
+    lines.append(f"cases: {relative(cases_path, folder)}")
     if named := columns.model_dump(exclude_unset=True):
         why = "  # The replies in that file are not taken as right answers." * logged
         lines.append(f"columns: {flow(named)}{why}")
     variables = found.names - found.optional - {input_var}
     starters = {} if options.cases else {cases_path: _starter_cases(variables)}
     return Draft({path: "\n".join(lines) + "\n", **starters}, graded, (_LOGGED,) * logged)
+
+
+def relative(reference: str, folder: str) -> str:
+    """A reference from the repository's root, as a suite in that folder writes it."""
+    file, mark, key = reference.partition("::")
+    return flow(posixpath.relpath(file, folder) + mark + key)
+
+
+def input_var_line(name: str) -> str:
+    return f"input_var: {name}  # The placeholder that a case's input fills."
 
 
 def judge_lines(options: InitOptions, provider: str | None) -> list[str]:

@@ -11,6 +11,7 @@ from gate.folder import Folder
 from gate.logs.files import log_files
 from gate.logs.log import Log, read_log
 from gate.logs.types import Call
+from gate.text import list_ids
 
 DEFAULT_LIMIT = 500
 
@@ -33,5 +34,4 @@ def log_source(args: Namespace, tree: Folder) -> Source:
 def keep_out_of_git(source: Source, tree: Folder) -> list[str]:
     """The log still holds what the cases were cleaned of."""
     listed = sorted(set(source.paths).intersection(tree.paths()))
-    more = f" and {len(listed) - 1} more" if len(listed) > 1 else ""
-    return [f"Keep the log out of git: delete or ignore {listed[0]}{more}."] if listed else []
+    return [f"Keep the log out of git: delete or ignore {list_ids(listed, 1)}."] if listed else []

@@ -52,7 +52,8 @@ def read_values(path: Path, advance: Callable[[int], object]) -> Iterator[tuple[
                 for value in _values(text) if text else [Reason.TOO_LARGE]:
                     yield value, line, len(text)
                 if not number % 256:
-                    advance(-reported + (reported := raw.tell()))
+                    advance(raw.tell() - reported)
+                    reported = raw.tell()
             advance(raw.tell() - reported)
     except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError):
         yield Reason.NOT_JSON, line, 0

@@ -15,7 +15,7 @@ from gate.logs.files import MAX_VALUE_CHARS, log_files, read_values
 from gate.logs.join import read_entries
 from gate.logs.spans import TURNS
 from gate.logs.types import Call, Reason, Skip, first, mapping
-from gate.text import count
+from gate.text import count, list_ids
 
 MOST_CALLS = 5_000
 MOST_CHARS = 30_000_000
@@ -96,7 +96,7 @@ def read_log(
             log.tools[entry.tool] += 1
     if not log.read:
         problem = [*log.summary(), *([] if log.tools else [_FORMATS])]
-        name = str(files[0]) + (f" and {len(files) - 1} more" if len(files) > 1 else "")
+        name = list_ids(list(map(str, files)), 1)
         raise InputError("\n".join(["has no model call that can be used.", *problem]), file=name)
     log.calls = sorted(sample.calls.values(), key=lambda call: call.key)
     log.is_sample = sample.ceiling is not None

@@ -15,6 +15,13 @@ _EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 _REQUEST = ("input.value", "gcp.vertex.agent.llm_request")
 _MESSAGES = ("gen_ai.input.messages", "ai.prompt.messages", "gen_ai.prompt")
 _REPLY = ("gen_ai.output.messages", "output.value", "gcp.vertex.agent.llm_response")
+_PROVIDER = (
+    "gen_ai.provider.name",
+    "llm.provider",
+    "gen_ai.system",
+    "llm.system",
+    "ai.model.provider",
+)
 TURNS = ("messages", "contents", "input", "prompt")
 """The field of a request that holds its conversation, in each API."""
 
@@ -84,10 +91,7 @@ def from_attributes(attributes: dict[str, Any]) -> Entry:
         with_request(body, mapping(first(attributes, *_REQUEST))),
         first(attributes, *_REPLY, "ai.response.text")
         or first(listed, "gen_ai.completion", "llm.output_messages"),
-        provider=first(
-            attributes, "gen_ai.provider.name", "llm.provider", "gen_ai.system", "llm.system"
-        )
-        or first(attributes, "ai.model.provider")
+        provider=first(attributes, *_PROVIDER)
         or mapping(attributes.get("metadata")).get("ls_provider"),
         conversation=first(attributes, "gen_ai.conversation.id", "session.id"),
         tags=first(attributes, "tag.tags", "langfuse.trace.tags"),
@@ -125,8 +129,9 @@ def _add_event(entry: Entry, event: dict[str, Any], attributes: dict[str, Any]) 
     elif role := _EVENT.fullmatch(str(name)):
         message = {"role": role[1]} | (fields or attributes)
         entry.body.setdefault("messages", []).append(message)
-    if name == "gen_ai.choice" or first(attributes, *_REPLY, "gen_ai.completion"):
-        entry.reply = first(attributes, *_REPLY, "gen_ai.completion") or fields or attributes
+    reply = first(attributes, *_REPLY, "gen_ai.completion")
+    if reply or name == "gen_ai.choice":
+        entry.reply = reply or fields or attributes
     return bool(whole)
 
 

@@ -80,21 +80,21 @@ class CaseBuilder:
             history=history,
             images=images,
         )
-        if (
-            self._spec.side_by_side
-            and case.rule.compared
-            and not (case.has_rules or spec.tolerance)
-        ):
-            # A reply that misses the schema loses its pair, so that alone needs no baseline.
-            grading = replace(grading, reading=replace(grading.reading, schema=None))
-        if not grading.judges_accuracy:
+        if not self._is_graded_alone(case):
             case = self._with_no_expectation(case, location)
         if any(grader.kind == "judge" for check in grading.checks for grader in check.graders):
-            case = replace(case, grading=replace(case.grading, context=case.input_hash))
+            case = replace(case, grading=replace(grading, context=case.input_hash))
         if case.id:
             return case
         content = digest(text, spec.vars, history, *(image.fingerprint for image in images))
         return replace(case, id=default_id(text, content))
+
+    def _is_graded_alone(self, case: Case) -> bool:
+        """Side by side, a reply that misses the schema loses its pair, with no baseline."""
+        grading, has_limits = case.grading, case.has_rules or case.has_own_tolerance
+        if self._spec.side_by_side and case.rule.compared and not has_limits:
+            grading = replace(grading, reading=replace(grading.reading, schema=None))
+        return grading.judges_accuracy
 
     def _with_no_expectation(self, case: Case, location: Location) -> Case:
         if not case.rule.compared:

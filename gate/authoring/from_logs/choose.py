@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gate.authoring.from_logs.rebuild import Rebuilt
-from gate.authoring.from_logs.redact import StandIns, describe
+from gate.authoring.from_logs.redact import StandIns, describe, has_details
 from gate.authoring.from_logs.shared_text import INSTRUCTING, shared
 from gate.file_tree import MAX_FILE_BYTES
 from gate.messages import digest
@@ -169,7 +169,7 @@ def _slices(tags: list[tuple[str, ...]], in_use: Collection[str]) -> list[str]:
         for tag, number in counts.most_common()
         if _SMALLEST_SLICE <= number <= 0.9 * len(tags)
         and not _NO_SLICE.search(tag)
-        and StandIns().text(tag) == tag
+        and not has_details(tag)
     ]
     return sorted({*useful[:_MOST_TAGS], *(tag for tag in counts if tag in in_use)})
 

@@ -38,7 +38,8 @@ from gate.text import list_ids
 class LogDraft:
     path: str
     files: dict[str, bytes]
-    providers: list[str]
+    provider: str
+    """Production's. An application's suite does not name it."""
     read: list[str]
     notes: list[str]
     steps: list[str]
@@ -57,7 +58,8 @@ def draft_from_log(tree: Tree, options: InitOptions, source: traffic.Source) -> 
     log = source.read(bool)
     groups = group_calls(log.calls)
     group, plan, found, is_sample = _calls(tree, options, source, log, groups)
-    if not (calls := [one.call for one in usable(found)]):
+    kept = usable(found)
+    if not (calls := [one.call for one in kept]):
         raise InputError(f"No call of {group.name} has a user's message, or anything that varies.")
     if plan:
         options = replace(
@@ -71,7 +73,7 @@ def draft_from_log(tree: Tree, options: InitOptions, source: traffic.Source) -> 
     if source.redact and plan:
         plan, settings, notes = _redacted(plan, settings, found)
     text = plan.open(tree).prompt.text if plan else ""
-    chosen = choose(usable(found), source.limit, text, (), redact=source.redact)
+    chosen = choose(kept, source.limit, text, (), redact=source.redact)
     path = suite_path(options)
     cases = path.removesuffix(".gate.yaml") + "-cases.jsonl"
     lines = options.app.block(cases) if options.app else []
@@ -92,7 +94,7 @@ def draft_from_log(tree: Tree, options: InitOptions, source: traffic.Source) -> 
     return LogDraft(
         path,
         new_files | {path: "\n".join([*lines, ""]).encode(), cases: chosen.lines},
-        list(dict.fromkeys([str(settings["provider"]), str(judge.provider)])),
+        settings["provider"],
         log.summary() + [traffic.sample_note(found)] * is_sample,
         notes
         + chosen.notes

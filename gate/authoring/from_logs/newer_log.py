@@ -40,10 +40,10 @@ def import_log(
         found = finder.without_other_prompts(found, suite.prompt_sources)
         notes += [traffic.sample_note(found)] * is_sample
         notes += prove(found, suite.cases[0].request, ()) if found else []
-    if not usable(found):
+    if not (kept := usable(found)):
         problem = "cannot send any of the log's calls. To gate their prompt, use `init --logs`."
         raise InputError("\n".join([problem, *notes]), file=suite.path)
-    chosen = choose(usable(found), room, suite.prompt_text, suite.cases, redact=source.redact)
+    chosen = choose(kept, room, suite.prompt_text, suite.cases, redact=source.redact)
     notes += chosen.notes
     if not chosen.cases:
         return {}, [*notes, f"{suite.name} has them all, so nothing was written."]

@@ -1,10 +1,10 @@
 """A prompt as a new suite will name it, message by message."""
 
-import posixpath
 from dataclasses import dataclass, field
 
 from gate.authoring.from_logs.rebuild import Rebuilder
 from gate.authoring.from_logs.search import CHAT_FILES
+from gate.authoring.new_suite import input_var_line, relative
 from gate.authoring.yaml_text import flow
 from gate.file_tree import Overlay, Tree
 from gate.suites.load import load_prompt
@@ -43,8 +43,7 @@ class Plan:
         """The suite's keys for it."""
 
         def source(part: Part) -> str:
-            file, mark, key = (part.reference or "").partition("::")
-            return flow(posixpath.relpath(file, folder) + mark + key if file else part.text)
+            return relative(part.reference, folder) if part.reference else flow(part.text)
 
         first = self.parts[0]
         if first.role is None:
@@ -58,12 +57,10 @@ class Plan:
                 for p in self.parts
             ]
         if self.input_var != "input":
-            lines.append(
-                f"input_var: {self.input_var}  # The placeholder that a case's input fills."
-            )
-        return lines + [f"template: {self.syntax}  # This reads it as production does."] * bool(
-            self.syntax
-        )
+            lines.append(input_var_line(self.input_var))
+        if self.syntax:
+            lines.append(f"template: {self.syntax}  # This reads it as production does.")
+        return lines
 
     def open(self, tree: Tree) -> Rebuilder:
         draft = "\n".join([*self.lines(), "model: any", "cases: []"]).encode()

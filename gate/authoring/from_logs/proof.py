@@ -9,6 +9,7 @@ from gate.authoring.from_logs.shared_text import opening
 from gate.logs.settings import read_settings
 from gate.logs.types import Entry, first, mapping
 from gate.messages import Request
+from gate.providers.http import chat
 from gate.text import count
 
 _ENOUGH = 30
@@ -27,9 +28,7 @@ def usable(found: Sequence[Rebuilt]) -> list[Rebuilt]:
 
 def prove(found: Sequence[Rebuilt], request: Request, overridden: Collection[str]) -> list[str]:
     """`request` is any of the suite's. Settings that the user chose are not compared."""
-    body = {**request.params, **request.corrections}
-    body |= {"model": request.model, "temperature": request.temperature}
-    own = _comparable(read_settings(Entry("", body), []))
+    own = _comparable(read_settings(Entry("", chat.settings(request)), []))
     reasons: Counter[str | None] = Counter()
     unlike: dict[int, str | None] = {}
     for one in found:

@@ -58,10 +58,11 @@ class Rebuilder:
         self.prompt, self._input_var = prompt, input_var
         dotted = [p for p in _DOTTED.findall(prompt.text) if p.split(".")[0] in prompt.variables]
         whole = set(prompt.variables) - {path.split(".")[0] for path in dotted}
-        self._names = [input_var, *sorted({*whole, *dotted})]
-        self._marks = {name: chr(_FIRST_MARK + at) for at, name in enumerate(self._names)}
-        with_logic = self._names[1:] if _LOGIC.search(prompt.text) else []
-        blanks = [[], *([name] for name in with_logic[:8]), with_logic]
+        self._variables = sorted({*whole, *dotted})
+        names = [input_var, *self._variables]
+        self._marks = {name: chr(_FIRST_MARK + at) for at, name in enumerate(names)}
+        with_logic = self._variables if _LOGIC.search(prompt.text) else []
+        blanks = dict.fromkeys([(), *((name,) for name in with_logic[:8]), tuple(with_logic)])
         self._lists = {name: gap for name in with_logic[:8] if (gap := self._between_items(name))}
         layouts = (
             self._layout(blank, has_input) for blank in blanks for has_input in (True, False)
@@ -138,10 +139,7 @@ class Rebuilder:
                 return []
             found = (part.match_older if older else part.match)(message["content"] or "")
             values = None if found is None or values is None else values | found
-        for name in self._lists.keys() & (values or {}).keys():
-            assert values
-            values[name] = str(values[name]).split(self._lists[name]) if values[name] else []
-        tries = [] if values is None else [_nested(values)]
+        tries = [] if values is None else [_nested(self._with_lists(values))]
         known = {*self.prompt.variables, self._input_var}
         if logged := {name: value for name, value in call.variables.items() if name in known}:
             last = {self._input_var: messages[-1]["content"]} if layout.after else {}
@@ -150,6 +148,13 @@ class Rebuilder:
         if values is None:  # The log's variables alone are no sign that it is this prompt.
             return [case for case in cases if _squeezed(self._render(case)) == _squeezed(messages)]
         return cases
+
+    def _with_lists(self, values: dict[str, Any]) -> dict[str, Any]:
+        return values | {
+            name: str(values[name]).split(gap) if values[name] else []
+            for name, gap in self._lists.items()
+            if name in values
+        }
 
     def _case(self, call: Call, values: dict[str, Any], history: list[Message]) -> Rebuilt:
         text = values.get(self._input_var)
@@ -168,7 +173,7 @@ class Rebuilder:
 
     def _marked(self, other: Mapping[str, str], has_input: bool) -> Sequence[Mapping[str, Any]]:
         """A mark is one character, so a loop over it runs once."""
-        values = dict(self._marks) | dict(other)
+        values = {**self._marks, **other}
         text = values.pop(self._input_var) * has_input
         with contextlib.suppress(InputError):
             return self.prompt.render(text, _nested(values), [_HISTORY], has_images=False)
@@ -180,7 +185,7 @@ class Rebuilder:
         sent = "".join(m["content"] or "" for m in self._marked({name: mark * 2}, True))
         return sent.split(mark)[1] if sent.count(mark) == 2 else ""
 
-    def _layout(self, blank: list[str], has_input: bool) -> _Layout | None:
+    def _layout(self, blank: Sequence[str], has_input: bool) -> _Layout | None:
         messages = self._marked(dict.fromkeys(blank, ""), has_input)
         named = {mark: name for name, mark in self._marks.items()}
         parts = []
@@ -190,7 +195,7 @@ class Rebuilder:
             parts.append((message["role"], Pattern(tuple(pieces[::2]), names)))
         shown = {name for _, part in parts for name in part.names}
         unseen = {
-            name: "" if name in blank else True for name in self._names[1:] if name not in shown
+            name: "" if name in blank else True for name in self._variables if name not in shown
         }
         at = messages.index(_HISTORY) if _HISTORY in messages else None
         return None if at is None else _Layout(parts[:at], parts[at + 1 :], unseen)

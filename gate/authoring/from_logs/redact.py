@@ -71,6 +71,10 @@ def _nth(names: tuple[str, ...], number: int, form: str) -> str:
     return form.format(turn, names[at]) if turn else names[at]
 
 
+def has_details(text: str) -> bool:
+    return StandIns().text(text) != text
+
+
 def describe(replaced: Counter[str]) -> str:
     """As in `2 email addresses and 1 key`."""
     kinds = [count(n, kind).replace("addresss", "addresses") for kind, n in replaced.most_common()]

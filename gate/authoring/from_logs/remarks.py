@@ -5,7 +5,7 @@ from typing import Any
 
 from gate.authoring.from_logs.plan import Plan
 from gate.authoring.from_logs.redact import StandIns
-from gate.authoring.from_logs.search import is_copy
+from gate.authoring.from_logs.search import MUCH, is_copy
 from gate.authoring.from_logs.shared_text import Group
 from gate.text import count, list_ids, shorten
 
@@ -25,7 +25,7 @@ def list_groups(groups: Sequence[Group], command: str) -> list[str]:
 
 def where(plan: Plan, settings: dict[str, Any]) -> Iterator[str]:
     used = {reference.partition("::")[0] for reference in plan.found}
-    others = [path for path, share in plan.holders.items() if share >= 0.4 and path not in used]
+    others = [path for path, share in plan.holders.items() if share >= MUCH and path not in used]
     if plan.found:
         yield f"The prompt is {' and '.join(plan.found)}."
     if plan.new_files:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gate.authoring.from_logs.redact import StandIns
+from gate.authoring.from_logs.redact import has_details
 from gate.authoring.yaml_text import flow
 from gate.logs.types import mapping
 from gate.suites.normalize import label_key
@@ -49,18 +49,20 @@ def _at(value: Any, path: str) -> Any:
 def _labels(values: Sequence[Any], prompt: str, allowed: list[Any]) -> list[str]:
     """A few short texts that the prompt or the schema names, or that are single words."""
     texts = Counter(value.strip().rstrip(".") for value in values if isinstance(value, str))
-    named = label_key(prompt)
+    if len(texts) > len(values) / 2:
+        return []
+    words = re.sub(r"\W+", " ", f" {label_key(prompt)} ")
     spelled: dict[str, str] = {label_key(text): text for text in allowed if isinstance(text, str)}
     for text, number in texts.most_common():
-        known = f" {label_key(text)} " in re.sub(r"\W+", " ", f" {named} ") or text in prompt
+        known = f" {label_key(text)} " in words or text in prompt
         if text and len(text) <= 60 and (known or (number > 1 and len(text.split()) == 1)):
             spelled.setdefault(label_key(text), text)
-        if len(spelled) > _MOST_LABELS or len(texts) > len(values) / 2:
+        if len(spelled) > _MOST_LABELS:
             return []
     read = sum(number for text, number in texts.items() if label_key(text) in spelled)
     for text in _listed_with(list(spelled.values()), prompt):
         spelled.setdefault(label_key(text), text)
-    labels = sorted(text for text in spelled.values() if StandIns().text(text) == text)
+    labels = sorted(text for text in spelled.values() if not has_details(text))
     return labels if len(labels) > 1 and read >= _NEARLY_ALL * len(values) else []
 
 

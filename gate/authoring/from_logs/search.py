@@ -16,6 +16,8 @@ from gate.suites.prompts.references import DOCUMENTS, JAVASCRIPT, read_part
 from gate.suites.readers.files import Files
 
 CHAT_FILES = (".prompty", ".prompt")
+MUCH = 0.4
+"""A file with this share of a prompt's text may be where the prompt comes from."""
 
 _NEVER = re.compile(
     r"(?i)baselines/.*|.*\.(gate\.ya?ml|jsonl|ndjson|log|gz|csv|tsv|xlsx|png|jpe?g|gif|pdf|lock)"

@@ -66,15 +66,11 @@ def set_by_file(plan: Plan, tree: Tree) -> set[str]:
 
 def choose_judge(options: InitOptions, settings: dict[str, Any]) -> InitOptions:
     """Another vendor's model is called at that vendor, unless production goes through a gateway."""
-    model, provider, api = (
-        options.judge or settings["model"],
-        settings["provider"],
-        settings.get("api"),
-    )
-    if not options.provider and provider == maker(settings.get("model", "gpt-")) != (
-        other := maker(model) or provider
-    ):
-        provider, api = other, None
+    model = options.judge or settings["model"]
+    provider, api = settings["provider"], settings.get("api")
+    is_direct = not options.provider and provider == maker(settings.get("model", "gpt-"))
+    if is_direct and (vendor := maker(model)) and vendor != provider:
+        provider, api = vendor, None
     return replace(options, judge=model, provider=provider, api=None if api == "chat" else api)
 
 

@@ -11,7 +11,7 @@ from os.path import commonprefix
 from unicodedata import normalize
 
 from gate.authoring.from_logs.pattern import Pattern
-from gate.authoring.from_logs.redact import StandIns
+from gate.authoring.from_logs.redact import StandIns, has_details
 from gate.authoring.names import slug
 from gate.logs.types import Call, Message
 
@@ -39,11 +39,15 @@ def opening(call: Call) -> list[Message]:
     return list(takewhile(lambda m: m["role"] in INSTRUCTING, call.messages)) or call.messages[:1]
 
 
+def _roles(call: Call) -> tuple[str, ...]:
+    return tuple(message["role"] for message in opening(call))
+
+
 def group_calls(calls: Sequence[Call]) -> list[Group]:
     """The commonest first. Each has a name of its own."""
     by_roles: dict[tuple[str, ...], list[Call]] = {}
     for call in calls:
-        by_roles.setdefault(tuple(m["role"] for m in opening(call)), []).append(call)
+        by_roles.setdefault(_roles(call), []).append(call)
     groups = [group for roles, some in by_roles.items() for group in _groups(roles, some)]
     groups.sort(key=lambda group: -len(group.calls))
     taken: Counter[str] = Counter()
@@ -55,8 +59,8 @@ def group_calls(calls: Sequence[Call]) -> list[Group]:
 
 def one_group(calls: list[Call]) -> Group:
     """For calls that are known to share a prompt."""
-    roles = Counter(tuple(m["role"] for m in opening(call)) for call in calls).most_common(1)[0][0]
-    calls = [call for call in calls if tuple(m["role"] for m in opening(call)) == roles]
+    roles = Counter(_roles(call) for call in calls).most_common(1)[0][0]
+    calls = [call for call in calls if _roles(call) == roles]
     parts = [(role, shared(_texts(calls, at), calls)) for at, role in enumerate(roles)]
     logged = Counter(call.prompt_name for call in calls).most_common(1)[0][0]
     start = StandIns().text(
@@ -137,7 +141,7 @@ def _one_version(group: Group) -> list[Call] | None:
             top, number = values.most_common(1)[0]
             prose = any(not value or len(value.split()) > 3 for value in values)
             few = len(values) <= min(4, len(calls) / 2)
-            is_a_person = StandIns().text(top or "") != (top or "")
+            is_a_person = has_details(top or "")
             if (
                 not is_a_person
                 and number < len(calls)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from gate.authoring.from_logs.prompt import PromptFinder, input_name
 from gate.authoring.from_logs.rebuild import Rebuilder, Rebuilt
-from gate.authoring.from_logs.search import files_with
+from gate.authoring.from_logs.search import MUCH, files_with
 from gate.authoring.from_logs.shared_text import INSTRUCTING, Group
 from gate.file_tree import Tree
 from gate.logs.log import Log
@@ -47,7 +47,7 @@ def app_group(groups: list[Group], tree: Tree, *tiers: Collection[str]) -> Group
     for paths in tiers:
         for group in groups:
             shares = files_with([part for _, part in group.parts], tree, paths).values()
-            if max(shares, default=0) >= 0.4:
+            if max(shares, default=0) >= MUCH:
                 return group
     return groups[0]
 

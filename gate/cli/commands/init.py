@@ -113,9 +113,9 @@ def _from_logs(args: Namespace, tree: Folder, wanted: InitOptions) -> Started:
         words = ["--logs", *map(str, args.logs), *kept, *["--no-redact"] * args.no_redact]
         command = f"prompt-gate init {shlex.join(words)} --name"
         notes += ["", "The log has other prompts:", *list_groups(draft.others, command), ""]
-    providers = dict.fromkeys(
-        [draft.providers[0] if suite.app else suite.provider, draft.providers[-1]]
-    )
+    assert suite.side_by_side
+    own = draft.provider if suite.app else suite.provider
+    providers = dict.fromkeys([own, suite.side_by_side["provider"]])
     secrets = [name for provider in providers for name in workflow.secret_names(provider)]
     steps = [*draft.steps, *keep_out_of_git(source, tree)]
     steps += [f"Check the files under `watch` in {suite.path}."] * bool(wanted.app)
@@ -195,7 +195,7 @@ def _source(args: Namespace, tree: Folder) -> tuple[str, NewApp | None]:
     reference = _from_root(named, tree.root) if named else None
     if named and reference is None:
         raise InputError(f"{named} is outside the repository. Run this where that file is.")
-    if not (args.app_command is not None or args.function):
+    if args.app_command is None and not args.function:
         if args.watch:
             raise InputError("--watch goes with --command or --function. Leave it out.")
         return reference or "", None

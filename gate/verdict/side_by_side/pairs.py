@@ -59,6 +59,10 @@ def is_refusal(sample: Sample) -> bool:
     return "refused" in sample.shapes
 
 
+def is_no_reply(sample: Sample) -> bool:
+    return bool(fault(sample)) or is_refusal(sample)
+
+
 def flaw(sample: Sample) -> str | None:
     """A reply that only calls tools needs no answer."""
     return _FLAWS.get(sample.answer) if sample.text else None

@@ -25,8 +25,8 @@ from gate.verdict.results.facts import (
 )
 from gate.verdict.results.side_by_side import JudgedPair, Loss, Move, SideBySide
 from gate.verdict.side_by_side.groups import Drops
-from gate.verdict.side_by_side.pairs import content, fault, flaw, is_refusal, label
-from gate.verdict.side_by_side.trial import MOST_STOPPED, Trial, is_no_reply
+from gate.verdict.side_by_side.pairs import content, fault, flaw, is_no_reply, is_refusal, label
+from gate.verdict.side_by_side.trial import MOST_STOPPED, Trial
 from gate.verdict.stats import settings
 from gate.verdict.stats.paired import detectable_loss, detectable_past
 
@@ -185,7 +185,7 @@ def _no_old_reply(trial: Trial, every: Sequence[JudgedPair]) -> Iterator[SuiteFi
             old = pairs[0].old
             why = f"Its reply {fault(old) or 'is a refusal'}. {shorten(old.text, 300)}".strip()
         ids = tuple(case.case.id for case in lacking)
-        both = 2 * sum(bool(c.pairs and is_no_reply(c.pairs[0], "new")) for c in lacking) > len(
+        both = 2 * sum(bool(c.pairs and is_no_reply(c.pairs[0].new)) for c in lacking) > len(
             lacking
         )
         fact = NoOldReply(

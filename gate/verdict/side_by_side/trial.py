@@ -20,7 +20,7 @@ from gate.verdict.results.facts import BlindJudge
 from gate.verdict.results.side_by_side import JudgedPair
 from gate.verdict.sampling import SampleSource
 from gate.verdict.side_by_side.groups import Drops, Group
-from gate.verdict.side_by_side.pairs import PairedCase, content, fault, is_refusal
+from gate.verdict.side_by_side.pairs import PairedCase, content, fault, is_no_reply
 from gate.verdict.side_by_side.plants import blind_judge
 from gate.verdict.stats import settings
 from gate.verdict.stats.paired import sign_p
@@ -77,10 +77,10 @@ class Trial:
         if not case.pairs:
             return case.has_no_control
         pair = case.pairs[0]
-        return bool(fault(pair.old)) or (is_no_reply(pair, "old") and self.drop(pair) is None)
+        return bool(fault(pair.old)) or (is_no_reply(pair.old) and self.drop(pair) is None)
 
     def drop(self, pair: JudgedPair) -> int | None:
-        old, new = is_no_reply(pair, "old"), is_no_reply(pair, "new")
+        old, new = is_no_reply(pair.old), is_no_reply(pair.new)
         is_right_to_refuse = pair.lead == 2 * (old - new)  # The judge says so in both orders.
         excused = self.control_fails and old != new and not is_right_to_refuse
         return None if excused or (fault(pair.old) and new) else pair.drop
@@ -146,7 +146,7 @@ class Trial:
         step = partial(PairedCase.draw, count=count)
         await in_waves(self._source, wanted, step, _CALLS_A_PAIR * count, screening=False)
         drawn = [case for case in self.whole.cases if case.pairs]
-        only_old = [is_no_reply(c.pairs[0], "old") - is_no_reply(c.pairs[0], "new") for c in drawn]
+        only_old = [is_no_reply(c.pairs[0].old) - is_no_reply(c.pairs[0].new) for c in drawn]
         self.control_fails = sign_p(only_old.count(1), only_old.count(-1)) <= settings.FAILING_P
         asked = any(pair.first for case in drawn for pair in case.pairs)
         if asked and self.plan.judge and not self._judge_is_tested:
@@ -213,11 +213,6 @@ class Trial:
             return allowed >= 1 or await confirm_loss(repeated, min(allowed, 0.5))
         except MeasureError:  # The case that stopped holds the error.
             return False
-
-
-def is_no_reply(pair: JudgedPair, side: str) -> bool:
-    sample = pair.old if side == "old" else pair.new
-    return bool(fault(sample)) or is_refusal(sample)
 
 
 def _moved(estimate: Estimate) -> int:
