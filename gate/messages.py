@@ -16,6 +16,9 @@ APP = "(app)"
 UNKNOWN = "(unknown)"
 """The provider of an `UnknownRequest`."""
 
+SHIPPED = "prompt-gate:"
+"""Starts a word of a command that names one of our own scripts, wherever that is installed."""
+
 Api = Literal["chat", "responses", "messages"]
 """Chat Completions, OpenAI's Responses, or Anthropic's Messages."""
 
@@ -51,6 +54,8 @@ def digest(*parts: object) -> str:
 
 @dataclass(frozen=True)
 class Image:
+    """An image or a PDF, sent with a case's input."""
+
     path: str
     """From the repository's root."""
     media_type: str
@@ -60,6 +65,10 @@ class Image:
     @cached_property
     def fingerprint(self) -> str:
         return digest(hashlib.sha256(self.data).hexdigest(), self.detail)
+
+    @property
+    def is_pdf(self) -> bool:
+        return self.media_type == "application/pdf"
 
     @property
     def encoded(self) -> str:
@@ -85,11 +94,14 @@ class App:
     files: Mapping[str, str] = field(repr=False)
     """A hash of each watched file, and of the function's."""
     tree: Tree = field(compare=False, repr=False)
+    http: Mapping[str, Any] | None = None
+    """How a service is called: all but its address."""
+    serve: tuple[str, ...] = ()
 
     @cached_property
     def fingerprint(self) -> str:
         block = self.folder, self.command, self.function, self.setup, self.watch
-        return digest(*block, self.files)
+        return digest(*block, self.files, *([self.http, self.serve] if self.http else []))
 
 
 @dataclass(frozen=True)

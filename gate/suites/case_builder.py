@@ -58,7 +58,7 @@ class CaseBuilder:
             raise location.error(problem, "vars", self._spec.input_var)
         history = tuple(as_message(turn, turn.text) for turn in spec.history)
         text = spec.input or ""
-        images = read_images(spec.images, location, self._files)
+        images = read_images(spec, location, self._files)
         with location.at():
             request = self._request(text, spec.vars, history, images, case_class)
         grading = self._grading(spec, case_class, location, fill=fill)

@@ -28,7 +28,7 @@ def _pick(location: Location, files: Files) -> Pick:
         raise location.error("should be an object with `input`, `first`, `second` and `better`.")
     known = {key: value for key, value in location.document.items() if key in PickSpec.model_fields}
     spec = replace(location, document=known).parse(PickSpec)
-    images = read_images(spec.images, location, files)
+    images = read_images(spec, location, files)
     history = tuple(spec.history)
     case = Case("", spec.input, _UNSENT, Grading(), vars=spec.vars, history=history, images=images)
     first = _sample(spec.first, spec.first_tool_calls)

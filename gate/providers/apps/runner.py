@@ -3,8 +3,8 @@
 import json
 from dataclasses import dataclass
 
-from gate.messages import Request
-from gate.providers.apps.checkout import Place, TemporaryCheckout
+from gate.messages import SHIPPED, Request
+from gate.providers.apps.checkout import INJECTED, Place, TemporaryCheckout
 from gate.providers.apps.envelope import read_output
 from gate.providers.apps.functions import Function
 from gate.providers.apps.processes import Processes
@@ -27,7 +27,10 @@ class Runner:
 
     async def call(self, request: Request) -> Answer | None:
         """None if a function may have answered from memory. Raises AppFailed."""
-        place, given = self.place, {**request.params, "images": [i.url for i in request.images]}
+        place, given = self.place, dict(request.params)
+        given["images"] = [image.url for image in request.images if not image.is_pdf]
+        if files := [image.url for image in request.images if image.is_pdf]:
+            given["files"] = files
         if self.function:
             output = await self.function.call(
                 request.fingerprint, given, self.seconds, fresh=request.fresh
@@ -35,7 +38,7 @@ class Runner:
         else:
             line = f"{json.dumps(given)}\n".encode()
             data = await self.processes.run(
-                place.command, place.folder, place.env, self.seconds, line
+                _command(place), place.folder, place.env, self.seconds, line
             )
             output = data.decode("utf-8-sig", errors="replace")
         return None if output is None else read_output(self.secrets.hide(output))
@@ -44,3 +47,13 @@ class Runner:
         """Leave no process that holds a file open, or remembers what was in it."""
         if self.function:
             await self.function.stop()
+
+
+def _command(place: Place) -> list[str]:
+    """One of our Python scripts runs under the application's Python."""
+    words = [
+        str(INJECTED / word.removeprefix(SHIPPED)) if word.startswith(SHIPPED) else word
+        for word in place.command
+    ]
+    is_ours = place.command[0].startswith(SHIPPED) and words[0].endswith(".py")
+    return [place.python, *words] if is_ours else words

@@ -55,6 +55,7 @@ class CaseSpec(Spec):
     )
     vars: Values = Field({}, description="Values for the prompt's placeholders.")
     images: Images = Field([], description="Image files, sent with the input.")
+    files: Texts = Field([], description="PDF files, sent with the input.")
     history: list[HistorySpec] = Field([], description="Earlier turns, sent before the input.")
     checks: list[CheckSpec] = Field([], description="Added to the suite's checks.")
     case_class: Class | None = Field(None, alias="class", description="Default: the suite's.")

@@ -153,3 +153,12 @@ class Spec(BaseModel):
                     unknown = f"is a field of the request. Write `params: {{{key}: ...}}`."
                 raise _bad_key(key, _FROM_ENVIRONMENT if key in _CONNECTION_KEYS else unknown)
         return value
+
+
+def _no_shell(value: Any) -> Any:
+    if isinstance(value, str):
+        raise ValueError("should be a list, such as [node, answer.mjs]. No shell is used.")
+    return value
+
+
+Words = Annotated[list[Input], BeforeValidator(_no_shell)]

@@ -1,16 +1,15 @@
 """What a suite file may hold."""
 
-import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field
 
+from gate.suites.format.app import AppSpec
 from gate.suites.format.case import CaseSpec, RequireSpec, ToleranceSpec
 from gate.suites.format.checks import CheckSpec, SideBySideSpec
 from gate.suites.format.field_types import (
     ApiName,
     Class,
-    Input,
     Params,
     Price,
     Provider,
@@ -18,7 +17,6 @@ from gate.suites.format.field_types import (
     Spec,
     Temperature,
     Text,
-    Texts,
     either,
 )
 from gate.suites.format.messages import Messages
@@ -75,6 +73,7 @@ class ColumnsSpec(Spec):
     known_failure: Text | None = None
     tags: Text | None = None
     images: Text | None = None
+    files: Text | None = None
 
 
 class EmbeddingsSpec(Spec):
@@ -88,30 +87,6 @@ class PricesSpec(Spec):
     cached_input: Price | None = None
     cache_write: Price | None = Field(None, description="Default: 1.25 times `input`.")
     currency: str = Field("USD", pattern="^[A-Z]{3}$")
-
-
-def _no_shell(value: Any) -> Any:
-    if isinstance(value, str):
-        raise ValueError("should be a list, such as [node, answer.mjs]. No shell is used.")
-    return value
-
-
-Words = Annotated[list[Input], BeforeValidator(_no_shell)]
-
-
-class AppSpec(Spec):
-    command: Words = Field([], description="A program and its arguments. It gets JSON on stdin.")
-    function: Text | None = Field(None, description="Instead of `command`: FILE.py::NAME.")
-    watch: Texts = Field([], description="The files whose changes are checked. * and ** match.")
-    setup: Words = Field([], description="Prepares a temporary checkout of another commit.")
-
-    @model_validator(mode="after")
-    def _one_way_to_run(self) -> Self:
-        if bool(self.command) == bool(self.function):
-            raise ValueError("give exactly one of `command` and `function`.")
-        if self.function and not re.fullmatch(r".+\.py::\w+(\.\w+)*", self.function.strip()):
-            raise ValueError("`function` should be FILE.py::NAME, such as ../app/main.py::answer.")
-        return self
 
 
 class PromptfooSpec(Spec):

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 from gate.errors import InputError
 from gate.messages import Image
-from gate.suites.format.case import ImageSpec
+from gate.suites.format.case import CaseSpec
 from gate.suites.format.errors import Location
 from gate.suites.format.field_types import image_list
+from gate.suites.format.pick import PickSpec
 from gate.suites.format.suite import SuiteSpec
 from gate.suites.limits import MAX_IMAGE_BYTES
 from gate.suites.readers.files import Files
@@ -52,9 +53,9 @@ def drop_unrelated_columns(cases: Sequence[Location], spec: SuiteSpec) -> list[s
     ]
 
 
-def read_images(specs: Sequence[ImageSpec], case: Location, files: Files) -> tuple[Image, ...]:
+def read_images(keys: CaseSpec | PickSpec, case: Location, files: Files) -> tuple[Image, ...]:
     images: list[Image] = []
-    for spec in specs:
+    for spec in keys.images:
         with case.at("images"):
             path = _find(spec.file, case.file, files)
             data = files.read(path)

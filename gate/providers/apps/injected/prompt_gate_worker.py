@@ -61,12 +61,15 @@ def load(root: Path, path: str, name: str) -> Any:
 
 
 def keywords(function: Any, call: dict[str, Any]) -> dict[str, Any]:
-    """The variables that the function has parameters for, and the case's history and images."""
+    """The variables that the function has parameters for, and all else that the case sends."""
     parameters = list(inspect.signature(function).parameters.values())
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
     names = {parameter.name for parameter in parameters[1:]}
-    chosen = {key: call[key] for key in ("history", "images") if call[key] or key in names}
-    return {**chosen, **{k: v for k, v in call["vars"].items() if takes_any or k in names}}
+    lists = {key: call.get(key, []) for key in ("history", "images", "files")}
+    chosen = {key: value for key, value in lists.items() if value or (key in names and key in call)}
+    offered = {key: call[key] for key in ("conversation_id",) if key in call}
+    offered.update(call["vars"])
+    return {**chosen, **{k: v for k, v in offered.items() if takes_any or k in names}}
 
 
 def as_json(value: Any) -> Any:
