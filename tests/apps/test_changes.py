@@ -169,7 +169,7 @@ def test_a_judge_grades_the_applications_reply(project, model):
     [
         ({"app": {"command": "node a.js", "watch": ["../src"]}}, "should be a list"),
         ({"app": {"command": ["node"]}}, "app.watch: is required"),
-        ({"app": {"watch": ["../src"]}}, "exactly one of `command` and `function`"),
+        ({"app": {"watch": ["../src"]}}, "exactly one of `command`, `function` and `http`"),
         ({"app": {"function": "shop.main:answer"}}, "FILE.py::NAME"),
         ({"app": {"function": "main.py::answer"}}, "there is no file evals/main.py"),
         ({"app": FUNCTION | {"watch": ["src/**"]}}, '"src/**" matches no file'),

@@ -8,6 +8,7 @@ from typing import Any
 from gate.errors import InputError
 from gate.file_tree import Tree
 from gate.messages import APP, App, Image, Request
+from gate.placeholders import names, value_at
 from gate.suites.format.errors import Location
 from gate.suites.format.suite import SuiteSpec
 from gate.suites.readers.files import Files
@@ -18,6 +19,14 @@ _NEVER_WATCHED = re.compile(
     re.IGNORECASE,
 )
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_SENT_BY = {
+    "input": ("input", "messages", "ui_messages"),
+    "history": ("history", "messages", "ui_messages"),
+    "images": ("images", "messages", "ui_messages"),
+    "files": ("files", "messages", "ui_messages"),
+}
+"""The placeholders that carry each part of a case to a service."""
+_BUILT_IN = {*_SENT_BY, "messages", "ui_messages", "conversation_id"}
 
 
 def read_app(spec: SuiteSpec, location: Location, files: Files, code: Tree) -> App | None:
@@ -50,14 +59,21 @@ def read_app(spec: SuiteSpec, location: Location, files: Files, code: Tree) -> A
                     "suite file's folder, and files that git ignores do not count."
                 )
         paths = set(watched_paths(code, patterns)) | ({function[0]} if function else set())
-        scripts = (files.locate(word) for word in block.command if word.endswith(_SCRIPTS))
+        words = (*block.command, *block.serve)
+        scripts = (files.locate(word) for word in words if word.endswith(_SCRIPTS))
         paths |= set(scripts) & set(code.paths())
         if not paths:
-            raise InputError("is required. List the files that the command's replies depend on.")
+            raise InputError("is required. List the files that the replies depend on.")
         paths.discard(files.locate(spec.recording or "."))
         hashes = {path: content_hash(code, path) for path in sorted(paths)}
+    http = block.http.model_dump() if block.http else None
+    for name in names(http):
+        if not re.fullmatch(r"[\w -]+(\.[\w -]+|\[\d+\])*", name):
+            problem = f"{{{{ {name[:40]} }}}} should be only a name, such as {{{{ input }}}}."
+            raise location.error(problem, "app", "http")
+    route = block.http and f"{block.http.method} {block.http.path.partition('?')[0]}"
     return App(
-        name=block.function or " ".join(block.command),
+        name=route or block.function or " ".join(block.command),
         folder=files.locate("."),
         command=tuple(block.command),
         function=function,
@@ -65,19 +81,23 @@ def read_app(spec: SuiteSpec, location: Location, files: Files, code: Tree) -> A
         watch=patterns,
         files=hashes,
         tree=code,
+        http=http,
+        serve=tuple(block.serve),
     )
 
 
 class Application:
-    """Takes the place of a suite's prompt. It has no text, and no placeholders that we can see."""
+    """Takes the place of a suite's prompt. It has no text, and only a service has placeholders."""
 
     text = ""
     files: tuple[str, ...] = ()
-    variables: frozenset[str] = frozenset()
     drops_input = False
 
     def __init__(self, app: App) -> None:
         self.app = app
+        self._names = {name: re.split(r"[.\[]", name)[0] for name in names(app.http)}
+        """Each placeholder, and its first word."""
+        self.variables = frozenset(self._names.values()) - _BUILT_IN - {"vars"}
 
     def request(
         self, text: str, variables: Any, history: Any, images: tuple[Image, ...]
@@ -86,7 +106,25 @@ class Application:
         if not (text or variables or history or images):
             raise InputError("has no `input`. Add one.")
         given = {"input": text, "vars": variables, "history": history}
+        if (http := self.app.http) and (http["body"] is not None or http["method"] == "GET"):
+            self._require_all_sent(given | {"files" if i.is_pdf else "images": i for i in images})
         return Request(APP, self.app.name, (), params=given, images=images, app=self.app)
+
+    def _require_all_sent(self, given: dict[str, Any]) -> None:
+        for part, carriers in _SENT_BY.items():
+            if given.get(part) and not set(carriers) & set(self._names.values()):
+                raise InputError(
+                    f"has `{part}`, which the service would not get. Put {{{{ {part} }}}} or "
+                    "{{ messages }} in `app.http.body`."
+                )
+        for name, first in self._names.items():
+            try:
+                if first not in _BUILT_IN:
+                    value_at({**given["vars"], "vars": given["vars"]}, name)
+            except LookupError:
+                raise InputError(
+                    f"has no value for {{{{ {name} }}}}, which `app.http` uses. Add it to `vars`."
+                ) from None
 
 
 def watched_paths(tree: Tree, patterns: Sequence[str]) -> list[str]:
