@@ -17,6 +17,11 @@ _PUNCTUATION = "".join(c for c in map(chr, range(0x370, 0x2000)) if category(c).
 _LETTER = f"(?-i:(?![{_PUNCTUATION}])[{_SPACED}])"
 # Korean spaces its words, but joins endings to them. So a word has an edge only at its start.
 _HANGUL = "(?-i:[\uac00-\ud7a3])"
+# A sign that makes another name of a word: C++, A+, C#, B-. Not so in "A+B" or "B- Paris".
+_SIGN = (
+    r"\+\+|\+(?!\w)|(?<=\b[A-Za-z])(?:#(?!#)|[♯♭])"
+    r"|(?-i:(?<=\b[A-Z])|(?<=\b[A-Z]{2})|(?<=\b[A-Z]{3}))--?(?-i:(?![\w>-]| [A-Z0-9]))"
+)
 _NOT_THE_WORD = {
     "I": r"(?!'[a-z]| (?!(?:is|and|or|because)\b)[a-z])",
     # The article opens a sentence, and is followed by neither a verb nor a conjunction.
@@ -30,8 +35,15 @@ def exact_label(text: str, labels: tuple[str, ...]) -> str | None:
     """The label that equals the whole text, ignoring Markdown and punctuation around it."""
     if len(text) > 1000:
         return None
-    bare = label_key(plain(text).strip(DECORATION))
-    return _by_key(labels).get(label_key(text)) or _by_bare_key(labels).get(bare)
+    bare, by_key = label_key(_undecorated(text)), _by_key(labels)
+    return by_key.get(label_key(text)) or _by_bare_key(labels).get(bare) or by_key.get(bare)
+
+
+def _undecorated(text: str) -> str:
+    """The dot of `.NET` or `.5` is part of the word."""
+    text = plain(text).rstrip(DECORATION)
+    start = len(text) - len(text.lstrip(DECORATION))
+    return text[start - bool(re.search(r"(?<!\.)\.\Z", text[:start])) :]
 
 
 def leading_label(text: str, labels: tuple[str, ...]) -> tuple[str | None, str]:
@@ -40,8 +52,13 @@ def leading_label(text: str, labels: tuple[str, ...]) -> tuple[str | None, str]:
         return whole, ""
     by_key, text = _by_bare_key(labels), text.lstrip(DECORATION.replace(".", ""))
     start = text.casefold()
-    likely = (label for key, label in by_key.items() if start.startswith(key.split()[0]))
-    bare = {plain(label).strip(DECORATION): label for label in likely}
+    likely = {label for key, label in by_key.items() if start.startswith(key.split()[0])}
+    bare = {
+        name: label
+        for spelled, label in _names(labels).items()
+        if label in likely
+        for name in (plain(spelled).strip(DECORATION), _undecorated(spelled))
+    }
     if bare:
         pattern, ordered = _pattern(tuple(bare))
         if match := pattern.match(text):
@@ -57,10 +74,12 @@ def find_labels(text: str, labels: tuple[str, ...]) -> list[str]:
     # A search for thousands of labels is slow, so skip those with a word that the text lacks.
     lowered = text.casefold()
     occurs = cache(lowered.__contains__)
-    likely = tuple(label for key, label in _by_key(labels).items() if all(map(occurs, key.split())))
+    names = _names(labels)
+    keys = _by_key(tuple(names))
+    likely = tuple(name for key, name in keys.items() if all(map(occurs, key.split())))
     pattern, ordered = _pattern(likely)
     matches = pattern.finditer(text) if likely else ()
-    found = [(ordered[(match.lastindex or 1) - 1], match[0]) for match in matches]
+    found = [(names[ordered[(match.lastindex or 1) - 1]], match[0]) for match in matches]
     if not found:  # "B) Paris" gives the label (B).
         label, rest = leading_label(text[:500], labels)
         return [label] if label and rest.startswith((")", ".", ":", "*")) else []
@@ -74,6 +93,17 @@ def find_labels(text: str, labels: tuple[str, ...]) -> list[str]:
 
 
 @lru_cache(maxsize=256)
+def _names(labels: tuple[str, ...]) -> dict[str, str]:
+    """Each label by its name, and `lost?` also by `lost`, unless another label reads the same."""
+    short = {label: plain(label).rstrip("?! ") for label in labels}
+    counts = Counter(map(label_key, short.values()))
+    unique = {name: label for label, name in short.items() if counts[label_key(name)] == 1}
+    return {label: label for label in labels} | {
+        name: label for name, label in unique.items() if name and name != plain(label)
+    }
+
+
+@lru_cache(maxsize=256)
 def _by_key(labels: tuple[str, ...]) -> dict[str, str]:
     return {label_key(label): label for label in labels}
 
@@ -81,12 +111,14 @@ def _by_key(labels: tuple[str, ...]) -> dict[str, str]:
 @lru_cache(maxsize=256)
 def _by_bare_key(labels: tuple[str, ...]) -> dict[str, str]:
     """Also finds `(A)` by `a`, unless another label reads the same without its punctuation."""
-    keys = {label: label_key(plain(label).strip(DECORATION)) for label in labels}
-    counts = Counter(keys.values())
-    exact = _by_key(labels)
-    return {
-        k: label for label, k in keys.items() if k and (counts[k] == 1 or exact.get(k) == label)
+    keys = {
+        (label_key(bare), label): None
+        for name, label in _names(labels).items()
+        for bare in (plain(name).strip(DECORATION), _undecorated(name))
     }
+    counts = Counter(key for key, _ in keys)
+    exact = _by_key(labels)
+    return {k: label for k, label in keys if k and (counts[k] == 1 or exact.get(k) == label)}
 
 
 @lru_cache(maxsize=256)
@@ -96,7 +128,8 @@ def _pattern(labels: tuple[str, ...]) -> tuple[re.Pattern[str], list[str]]:
     before = rf"(?<!{_LETTER})(?<!{_LETTER}_)(?<!{_HANGUL}(?={_HANGUL}))(?<!\bnon-)"
     # A digit does not start a label after a decimal point or a minus sign.
     before += r"(?<![0-9][.,](?=[0-9]))(?<!(?<![\w.)])[-.](?=[0-9]))"
-    after = rf"(?!_?{_LETTER}|(?<=[0-9])[.,][0-9])"
+    before += r"(?<!(?<![^\s*`(:])\.(?=[A-Za-z]))"  # .NET
+    after = rf"(?!_?{_LETTER}|(?<=[0-9])[.,][0-9]|{_SIGN})"
     return re.compile(f"{before}(?:{choices}){after}", re.IGNORECASE), ordered
 
 
