@@ -26,7 +26,7 @@ def preview(case: Case, *, graded: bool) -> list[str]:
     for message in request.messages:
         text = _ends(str(message["content"] or "").strip("\n"))
         lines += [f"  [{message['role']}]", textwrap.indent(text, "    ")]
-    lines += [f"  [image] {image.path}" for image in request.images]
+    lines += [f"  [{'PDF' if image.is_pdf else 'image'}] {image.path}" for image in request.images]
     if not graded:
         return [*lines, "Its reply cannot be graded yet: it has no expected answer and no checks."]
     if case.side_by_side_only:

@@ -20,7 +20,7 @@ MAX_SUITE_CHARS = 500_000_000
 """All of a suite's rendered requests together."""
 MAX_IMAGES = 20
 MAX_IMAGE_BYTES = 20_000_000
-"""For the images of one case. Once encoded, they fit in the 32 MB that Anthropic accepts."""
+"""For the images and PDFs of one case. Once encoded, they fit in the 32 MB that Anthropic takes."""
 MAX_INCLUDES = 200
 EVALUATION_SECONDS = 1.0
 """For one template, pattern or schema on one text."""

@@ -9,14 +9,14 @@ from gate.suites.format.pick import CallSpec, PickSpec
 from gate.suites.grading_rules import Grading
 from gate.suites.readers.documents import read_json_lines
 from gate.suites.readers.files import Files, decode
-from gate.suites.requests.images import read_images
+from gate.suites.requests.images import names_pdfs_to_send, read_images
 from gate.suites.types import Case, Pick
 
 _UNSENT = Request("", "", ())
 
 
 def read_picks(data: bytes, path: str, files: Files) -> list[Pick]:
-    """`files` has the images."""
+    """`files` has the images and PDFs."""
     records = read_json_lines(decode(data, path), path)
     if not records:
         raise InputError("has no picks. Save some from the HTML report of a check.", file=path)
@@ -27,6 +27,8 @@ def _pick(location: Location, files: Files) -> Pick:
     if not isinstance(location.document, dict):
         raise location.error("should be an object with `input`, `first`, `second` and `better`.")
     known = {key: value for key, value in location.document.items() if key in PickSpec.model_fields}
+    if not names_pdfs_to_send([known.get("files")], location.file, files):
+        known.pop("files", None)
     spec = replace(location, document=known).parse(PickSpec)
     images = read_images(spec, location, files)
     history = tuple(spec.history)

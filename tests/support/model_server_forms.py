@@ -39,7 +39,14 @@ def image_url(part):
             return url
         case {"type": "input_image", "image_url": str(url)}:
             return url
-        case {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}}:
+        case {"type": "file", "file": {"file_data": str(url), "filename": str()}}:
+            return url
+        case {"type": "input_file", "file_data": str(url), "filename": str()}:
+            return url
+        case {
+            "type": "image" | "document",
+            "source": {"type": "base64", "media_type": kind, "data": data},
+        }:
             return f"data:{kind};base64,{data}"
     return None
 

@@ -23,9 +23,9 @@ _ROLES = {
     "messages": ("system", "user", "assistant"),
 }
 _PARTS = {
-    "chat": ("text", "image_url"),
-    "responses": ("input_text", "input_image", "output_text"),
-    "messages": ("text", "image", "tool_use", "tool_result", "thinking"),
+    "chat": ("text", "image_url", "file"),
+    "responses": ("input_text", "input_image", "input_file", "output_text"),
+    "messages": ("text", "image", "document", "tool_use", "tool_result", "thinking"),
 }
 _SAMPLING = ("temperature", "top_p", "top_k")
 _SHUT_DOWN = re.compile(r"gpt-5|gpt-5-mini|o3")

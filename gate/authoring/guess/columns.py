@@ -9,7 +9,7 @@ from statistics import fmean
 from gate.suites.cases.columns import Columns
 from gate.suites.cases.grid import Grid
 from gate.suites.normalize import label_parts
-from gate.suites.requests.images import names_an_image
+from gate.suites.requests.images import file_names, names_a_pdf, names_an_image
 
 _WORDS_IN_AN_INPUT = 3
 _NAMED_SHARE = 0.8
@@ -26,7 +26,12 @@ def guess_columns(grid: Grid, columns: Columns, prompt: str) -> dict[str, str]:
         if (cells := [row[at].strip() for _, row in grid.rows if row[at:] and row[at].strip()])
     }
     images = [name for name, cells in unused.items() if all(map(names_an_image, cells))]
-    unused = {name: cells for name, cells in unused.items() if name not in images}
+    pdfs = [
+        name
+        for name, cells in unused.items()
+        if all(names_a_pdf(file) for cell in cells for file in file_names(cell) or [""])
+    ]
+    unused = {name: cells for name, cells in unused.items() if name not in images + pdfs}
     labels = [name for name, cells in unused.items() if named_in(prompt, set(cells))]
     sentences = [
         name
@@ -35,6 +40,9 @@ def guess_columns(grid: Grid, columns: Columns, prompt: str) -> dict[str, str]:
     ]
     has_variables = any(role and role.startswith("vars.") for role in roles)
     fits = {"input": [] if has_variables else sentences, "expect": labels, "images": images}
+    # Beside a text, a PDF is as likely to be where the answer was found.
+    if not (has_variables or sentences or "input" in roles):
+        fits["files"] = pdfs
     return {role: names[0] for role, names in fits.items() if role not in roles and len(names) == 1}
 
 

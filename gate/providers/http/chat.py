@@ -35,15 +35,19 @@ def settings(request: Request) -> dict[str, Any]:
 
 
 def with_images(
-    request: Request, text_type: str, image_part: Callable[[Image], dict[str, Any]]
+    request: Request, text_type: str, image_part: Callable[[Image, str], dict[str, Any]]
 ) -> list[Mapping[str, Any]]:
-    """The messages, with the images after the text of the last user message."""
+    """The messages, with the images and PDFs after the text of the last user message.
+
+    Models read a PDF's name. The real one may give the answer away, and is not in the fingerprint.
+    """
     messages = list(request.messages)
     if request.images:
         last = max(index for index, message in enumerate(messages) if message["role"] == "user")
         text = messages[last]["content"]
         parts = [{"type": text_type, "text": text}] if text else []
-        messages[last] = {**messages[last], "content": [*parts, *map(image_part, request.images)]}
+        parts += [image_part(one, f"file-{at}.pdf") for at, one in enumerate(request.images, 1)]
+        messages[last] = {**messages[last], "content": parts}
     return messages
 
 
@@ -92,7 +96,9 @@ def read_embedding(body: Any) -> Completion:
     return Completion((reply,), tokens(body.get("usage"), "prompt_tokens") or 0)
 
 
-def _image(image: Image) -> dict[str, Any]:
+def _image(image: Image, name: str) -> dict[str, Any]:
+    if image.is_pdf:
+        return {"type": "file", "file": {"filename": name, "file_data": image.url}}
     detail = {"detail": image.detail} if image.detail else {}
     return {"type": "image_url", "image_url": {"url": image.url, **detail}}
 

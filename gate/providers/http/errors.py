@@ -25,7 +25,7 @@ _NO_MODEL = re.compile(r"model_not_found|model_permission|access to (the )?model
 _BAD_KEY = re.compile(r"api.?key (is )?(not valid|invalid|expired)|valid api.?key", re.IGNORECASE)
 _NO_CREDIT = re.compile(r"credit balance is too low|reached your specified .*limit", re.IGNORECASE)
 _OUTPUT_CAP = re.compile(r"output limit was reached", re.IGNORECASE)
-_BAD_INPUT = re.compile(r"invalid_prompt|data_residency_mismatch|.*(image|policy).*")
+_BAD_INPUT = re.compile(r"invalid_prompt|data_residency_mismatch|.*(image|policy|pdf|_file).*")
 """The codes of a failed response that another attempt would not change."""
 _FAILED_GENERATIONS = ("json_validate_failed", "tool_use_failed", "output_parse_failed")
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(ms|h|m|s)")

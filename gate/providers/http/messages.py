@@ -116,6 +116,6 @@ def _text(text: str) -> dict[str, Any]:
     return {"type": "text", "text": text}
 
 
-def _image(image: Image) -> dict[str, Any]:
+def _image(image: Image, _name: str) -> dict[str, Any]:
     source = {"type": "base64", "media_type": image.media_type, "data": image.encoded}
-    return {"type": "image", "source": source}
+    return {"type": "document" if image.is_pdf else "image", "source": source}

@@ -7,6 +7,7 @@ from gate.messages import Request
 from gate.providers.endpoints import variable
 
 _SCHEMA = re.compile(r"response_format|text\.format|output_config\.format|json_schema")
+_ABOUT_A_PDF = re.compile(r"pdf|file|document|page", re.IGNORECASE)
 _ABOUT_THE_PROMPT = ("messages", "model", "input", "instructions", "system")
 
 
@@ -35,6 +36,8 @@ def remedy(status: int, param: Any, message: str, request: Request) -> str:
         )
     if "response_format" in request.params and _SCHEMA.search(f"{param} {message}"):
         return _for_schema(request)
+    if any(image.is_pdf for image in request.images) and _ABOUT_A_PDF.search(message):
+        return "Check that the model reads PDFs, and that none is encrypted or has too many pages."
     if request.images and "image" in message.lower():
         return "Check that the model reads images, and that they are within its size limits."
     if isinstance(param, str) and not param.startswith(_ABOUT_THE_PROMPT):
@@ -44,7 +47,7 @@ def remedy(status: int, param: Any, message: str, request: Request) -> str:
 
 def _for_status(status: int, request: Request) -> str | None:
     if status == 413 and request.images:
-        return "Scale the case's images down, or shorten the prompt."
+        return "Make the case's images or PDFs smaller, or shorten the prompt."
     if status in (413, 429):
         return "Lower `params.max_completion_tokens`, which counts in full, or shorten the prompt."
     if status == 403:

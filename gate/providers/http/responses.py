@@ -85,5 +85,8 @@ def _items(message: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         yield {"type": "function_call", "call_id": call_id, **called}
 
 
-def _image(image: Image) -> dict[str, Any]:
+def _image(image: Image, name: str) -> dict[str, Any]:
+    if image.is_pdf:
+        detail = {"detail": image.detail} if image.detail else {}
+        return {"type": "input_file", "filename": name, "file_data": image.url, **detail}
     return {"type": "input_image", "image_url": image.url, "detail": image.detail or "auto"}

@@ -44,7 +44,7 @@ class LocalBackend:
             text = text_of(request.messages[0])
             return await self._worker.run(lambda _: self._embed(request.model, text))
         if request.images:
-            raise Rejected("The local provider cannot see images. Use a hosted one for this suite.")
+            raise Rejected("The local provider cannot see images or PDFs. Use a hosted one.")
         decoding = Decoding.of(request)
         fields = read_fields(request.params.get("response_format"))
         if fields and decoding.stop:

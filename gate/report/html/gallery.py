@@ -1,4 +1,4 @@
-"""Which images a page holds. It is one file, so each image adds its whole size."""
+"""Which images and PDFs a page holds. It is one file, so each adds its whole size."""
 
 from gate.messages import Image
 

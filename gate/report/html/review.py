@@ -22,12 +22,13 @@ def review_data(suite: SuiteResult) -> dict[str, Any] | None:
 
 def _pair(pair: JudgedPair, old_first: bool, gallery: Gallery) -> dict[str, Any]:
     """`row` is a line of the picks, which `prompt-gate audit` reads, without its `better`."""
-    case, images = pair.case, [image.path for image in pair.case.images]
+    case = pair.case
     first, second = (pair.old, pair.new) if old_first else (pair.new, pair.old)
     rest: dict[str, Any] = {"id": case.id, "vars": case.vars, "history": case.history}
     for name, sample in (("first", first), ("second", second)):
         rest[f"{name}_tool_calls"] = [asdict(call) for call in sample.reply.tool_calls]
-    rest |= {"images": images, "tags": case.tags}
+    rest["images"] = [image.path for image in case.images if not image.is_pdf]
+    rest |= {"files": [image.path for image in case.images if image.is_pdf], "tags": case.tags}
     row = {"input": case.input, "first": first.text, "second": second.text}
     return {
         "row": row | {key: value for key, value in rest.items() if value},

@@ -1,7 +1,8 @@
 """Deciding what each column or key of a case file holds."""
 
+import copy
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 from gate.errors import InputError
@@ -27,7 +28,9 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", re.sub("#$", "number", folded(name)))
 
 
-_CASE_KEYS = {column_key(key): key for key in CaseSpec.keys()}  # noqa: SIM118
+BY_CONTENTS = {column_key(key): key for key in ("files", "turns", "tool_results")}
+"""The name alone does not give a column one of these roles."""
+_CASE_KEYS = {column_key(k): k for k in CaseSpec.keys() if k not in BY_CONTENTS.values()}  # noqa: SIM118
 _OTHER_KEYS = {column_key(name): key for key, names in _SYNONYMS.items() for name in names.split()}
 _KNOWN_KEYS = _OTHER_KEYS | _CASE_KEYS
 _ALSO_VARIABLES = ("history", "images", "note", "tags")
@@ -42,12 +45,14 @@ class Columns:
         input_var: str = "input",
         *,
         keeps_all: bool = False,
+        tools: Collection[str] = (),
     ) -> None:
         """`variables` are the prompt's placeholders, each filled by the column of that name.
 
         With `keeps_all`, each column of a table that has no other role is a variable too.
         """
-        self._keeps_all = keeps_all
+        self.keeps_all, self.tools = keeps_all, tools
+        self.notices: list[str] = []
         self._chosen = spec.model_dump(by_alias=True, exclude_unset=True) if spec else {}
         self._by_choice = {column_key(name): key for key, name in self._chosen.items() if name}
         self._variables = {column_key(name): name for name in variables if name != "input"}
@@ -69,6 +74,16 @@ class Columns:
         if name not in self._roles:
             self._roles[name] = self._role(name) if len(name) < 200 else None
         return self._roles[name]
+
+    def possible_role(self, name: str) -> str | None:
+        """The key of that name, for a column that neither the suite nor its prompt has taken."""
+        key = None if self.role(name) else BY_CONTENTS.get(column_key(name[:200]))
+        return None if key in self._chosen else key
+
+    def with_roles(self, roles: Mapping[str, str]) -> "Columns":
+        other = copy.copy(self)
+        other._roles = {**roles}
+        return other if roles else self
 
     def _role(self, name: str) -> str | None:
         key = column_key(name)
@@ -94,7 +109,7 @@ class Columns:
         """The role of each column that is used, by its position."""
         candidates: dict[str, list[int]] = {}
         for position, name in enumerate(names):
-            spare = f"vars.{name.strip()}" if self._keeps_all and name.strip() else None
+            spare = f"vars.{name.strip()}" if self.keeps_all and name.strip() else None
             if role := self.role(name) or spare:
                 candidates.setdefault(role, []).append(position)
         return {self._choose(role, found, names): role for role, found in candidates.items()}

@@ -8,11 +8,12 @@ from typing import Any
 
 from gate.errors import InputError
 from gate.suites.cases.cells import Cell, expected_value, exported_tags
-from gate.suites.cases.columns import Columns
+from gate.suites.cases.columns import BY_CONTENTS, Columns
 from gate.suites.cases.grid import UNREADABLE_CELL, Grid
 from gate.suites.format.case import CaseSpec
 from gate.suites.format.errors import Location
 from gate.suites.readers.located_values import LocatedDict, line_of
+from gate.suites.requests.images import file_names
 
 _STRUCTURED = ("vars", "history", "checks", "tolerance", "require")
 
@@ -27,6 +28,9 @@ def from_record(location: Location, index: int, columns: Columns, *, strict: boo
         assertions = _assertions(record.items())
         names = [name for name in record if name not in assertions]
         roles = columns.assign(names)
+    # In a table that has both forms, null only fills the columns of the form that a row lacks.
+    whole = [record[names[at]] for at, role in roles.items() if role == "expect"]
+    has_whole_answer = any(value not in (None, "") for value in whole)
     case = LocatedDict()
     for position, name in enumerate(names):
         role = roles.get(position)
@@ -41,6 +45,9 @@ def from_record(location: Location, index: int, columns: Columns, *, strict: boo
             case[role] = exported_tags(record[name])
         elif role == "expect" and strict and record[name] is None:
             case.setdefault(role, None)
+        elif role.startswith("expect.") and record[name] is None and not has_whole_answer:
+            with numbered.at(name):
+                _put(case, role, None)
         elif record[name] not in (None, "") and (strict or role != "note"):
             with numbered.at(name):
                 _put(case, role, record[name])
@@ -57,6 +64,7 @@ def closest_key(name: str) -> str | None:
     keys = [key for key in CaseSpec.keys() if len(key) > 4 or key == name]  # noqa: SIM118
     if name != "images":
         keys.remove("images")  # Many exports have an `image` that is not meant to be sent.
+    keys = [key for key in keys if key not in BY_CONTENTS.values()]
     return next(iter(difflib.get_close_matches(name[:200], keys, 1, 0.8)), None)
 
 
@@ -65,7 +73,7 @@ def from_grid(grid: Grid, path: str, columns: Columns) -> Iterator[Location]:
     with top.at():
         columns.require_chosen(grid.header)
         roles = columns.assign(grid.header)
-    if not any(role in ("input", "images") or role.startswith("vars.") for role in roles.values()):
+    if not any(role.startswith(("input", "images", "files", "vars.")) for role in roles.values()):
         names = ", ".join(f'"{name.strip()[:40]}"' for name in grid.header[:10])
         raise top.error(
             f"no column is known to hold the input; this row reads {names}. Add a header row with "
@@ -120,6 +128,8 @@ def _add_checks(case: LocatedDict, by_column: dict[str, list[Any]]) -> None:
 
 def _put(case: LocatedDict, role: str, value: Any) -> None:
     key, _, inner = role.partition(".")
+    if role in ("images", "files") and isinstance(value, str):
+        value = file_names(value)
     if not inner and key not in case:
         case[key] = value.copy() if type(value) is dict else value
         return

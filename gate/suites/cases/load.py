@@ -4,6 +4,7 @@ from typing import Any
 
 from gate.errors import InputError
 from gate.suites.cases.columns import Columns
+from gate.suites.cases.contents import by_contents
 from gate.suites.cases.csv import read_delimited
 from gate.suites.cases.grid import TOO_MANY_CASES, Grid
 from gate.suites.cases.keys import closest_key, from_grid, from_record
@@ -35,7 +36,8 @@ def gather_cases(
         elif entry is not None:
             line = line_of(suite.document, ("cases", index))
             record = Location(suite.file, entry, line)
-            locations.append(from_record(record, index, columns, strict=True))
+            own = by_contents(columns, [entry], suite.file, files, strict=True)
+            locations.append(from_record(record, index, own, strict=True))
         if len(locations) > MAX_CASES:
             raise suite.error(TOO_MANY_CASES, "cases")
     if not locations:
@@ -52,6 +54,7 @@ def read_cases(
     if ending in _DOCUMENTS:
         records = _records(read_document(files.text(path), path), path)
         strict = ending in ("yaml", "yml")
+        columns = by_contents(columns, [r.document for r in records], path, files, strict=strict)
         locations = [from_record(r, i, columns, strict=strict) for i, r in enumerate(records)]
         names, line = list(dict.fromkeys(key for r in records for key in r.document)), None
         if records and not strict:
@@ -63,6 +66,8 @@ def read_cases(
             raise InputError(
                 f"{path} is not a YAML, JSON, JSONL, CSV, TSV or xlsx file. Save it as one."
             )
+        rows = [dict(zip(grid.header, cells, strict=False)) for _, cells in grid.rows]
+        columns = by_contents(columns, rows, path, files, strict=False)
         locations = list(from_grid(grid, path, columns))
         names, line = grid.header, grid.header_line
     if locations and not (

@@ -72,7 +72,8 @@ def _case_weakenings(old: Case, new: Case | None, base: Suite) -> Iterator[str]:
     elif any(new.vars.get(name) != value for name, value in old.vars.items()):
         yield "Edits the variables"
     if [i.fingerprint for i in new.images] != [i.fingerprint for i in old.images]:
-        yield "Changes the images"
+        has_pdf = any(image.is_pdf for image in (*old.images, *new.images))
+        yield "Changes the files" if has_pdf else "Changes the images"
     if new.case_class is not old.case_class:
         yield f"Changes the class from {old.case_class} to {new.case_class}"
     yield from _looser_grading(old.grading, new.grading)

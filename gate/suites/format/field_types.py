@@ -53,7 +53,7 @@ def split_tags(value: Any) -> Any:
 def image_list(value: Any) -> Any:
     """A cell may name several files. A comma separates them only after a file's ending."""
     if isinstance(value, str):
-        names = re.split(r"[;|\n]|(?i:(?<=\.png|\.jpg|\.gif)|(?<=\.jpeg|\.webp)),", value)
+        names = re.split(r"[;|\n]|(?i:(?<=\.png|\.jpg|\.gif|\.pdf)|(?<=\.jpeg|\.webp)),", value)
         value = [name.strip() for name in names if name.strip()]
     return [{"file": item} if isinstance(item, str) else item for item in as_list(value)]
 

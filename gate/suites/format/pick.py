@@ -6,7 +6,7 @@ from pydantic import Field
 
 from gate.suites.format.case import Images
 from gate.suites.format.checks import Verbatim
-from gate.suites.format.field_types import Spec, Values
+from gate.suites.format.field_types import Spec, Texts, Values
 
 
 class CallSpec(Spec):
@@ -22,5 +22,6 @@ class PickSpec(Spec):
     vars: Values = Field({})
     history: list[Values] = Field([])
     images: Images = Field([])
+    files: Texts = Field([])
     first_tool_calls: list[CallSpec] = Field([])
     second_tool_calls: list[CallSpec] = Field([])

@@ -60,7 +60,11 @@ function enableReview(panel) {
         element("b", `${label}: `),
         `${typeof value === "string" ? value : JSON.stringify(value)}\n`,
       ]),
-      ...images.map((src) => Object.assign(new Image(), { src, alt: "An image of the case" })),
+      ...images.map((src, at) =>
+        src.startsWith("data:image/")
+          ? Object.assign(new Image(), { src, alt: "An image of the case" })
+          : Object.assign(element("a", `file-${at + 1}.pdf\n`), { href: src, download: `file-${at + 1}.pdf` }),
+      ),
     );
     const pieces = ["first", "second"].map((side) => {
       const calls = (row[`${side}_tool_calls`] ?? []).map((call) => `${call.name}(${call.arguments})`);
