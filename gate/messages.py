@@ -13,6 +13,9 @@ from gate.file_tree import Tree
 APP = "(app)"
 """The provider of a request to the user's application. No suite can name it as its provider."""
 
+CHECK = "(check)"
+"""The provider of a request to one of the user's checks in code."""
+
 UNKNOWN = "(unknown)"
 """The provider of an `UnknownRequest`."""
 
@@ -81,7 +84,7 @@ class Image:
 
 @dataclass(frozen=True)
 class App:
-    """One version of the user's application. Paths are from the repository's root."""
+    """One version of an application, or of a check in code. Paths are from the root."""
 
     name: str
     folder: str

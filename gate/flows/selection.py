@@ -40,12 +40,12 @@ def one_suite(tree: Tree, name: str | None) -> Suite:
     return suites[0]
 
 
-def load_all(tree: Tree, paths: list[str]) -> list[Suite]:
+def load_all(tree: Tree, paths: list[str], base: Tree | None = None) -> list[Suite]:
     """Load the suites. Errors in up to ten are reported together, so all can be fixed at once."""
     suites, problems = [], []
     for path in paths:
         try:
-            suites.append(load_suite(tree, path))
+            suites.append(load_suite(tree, path, base=base))
         except InputError as error:
             problems.append(error if error.file else InputError(error.problem, file=path))
             if len(problems) == 10:

@@ -16,7 +16,8 @@ def rerun_command(suite: SuiteResult) -> str | None:
     if not ids or suite.accepted or not _is_showable(suite.name):
         return None
     flags = [_flag("--suite", suite.name), *(_flag("--case", name) for name in ids)]
-    return " ".join(["prompt-gate check", *suite.target.flags, *flags])
+    needed = ("--run-apps",) if suite.has_code_checks else suite.target.flags
+    return " ".join(["prompt-gate check", *needed, *flags])
 
 
 def _is_showable(name: str) -> bool:

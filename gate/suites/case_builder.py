@@ -9,6 +9,7 @@ from gate.messages import Image, Request, digest
 from gate.suites import classes
 from gate.suites.expectations.answers import Answers
 from gate.suites.expectations.checks import CheckReader, equals_any
+from gate.suites.expectations.code import CodeChecks
 from gate.suites.expectations.floors import case_floors, suite_floors
 from gate.suites.expectations.placeholders import fill_checks, placeholder_names
 from gate.suites.format.case import CaseSpec, ToleranceSpec
@@ -17,6 +18,7 @@ from gate.suites.format.suite import SuiteSpec
 from gate.suites.grading_rules import Grading
 from gate.suites.prompts.messages import PromptReader, as_message
 from gate.suites.readers.files import Files, decode
+from gate.suites.readers.located_values import typed
 from gate.suites.requests.app import Application
 from gate.suites.requests.images import read_images
 from gate.suites.requests.params import shared_request, tool_names
@@ -29,15 +31,21 @@ class CaseBuilder:
     """Holds what the cases of one suite have in common."""
 
     def __init__(
-        self, spec: SuiteSpec, prompt: PromptReader | Application, location: Location, files: Files
+        self,
+        spec: SuiteSpec,
+        prompt: PromptReader | Application,
+        location: Location,
+        files: Files,
+        code: CodeChecks,
     ) -> None:
         self._spec, self._prompt, self._location, self._files = spec, prompt, location, files
         self._answers = Answers(spec, location, files)
         self.gives_answer = self._answers.reading.gives_answer
         self._shared = shared_request(spec, self._answers.reading.schema, location, files)
         self.tools = tool_names(self._shared.params)
-        self._check_reader = CheckReader(spec, files, self.tools)
+        self._check_reader = CheckReader(spec, files, self.tools, code)
         self._checks = self._check_reader.read(spec.checks, location)
+        self.reads_vars = any(check.reads("vars") for check in self._checks)
         self.check_placeholders = placeholder_names(spec.checks, files)
         self.tolerance = _adjusted(Tolerance(), spec.tolerance)
         self.floors = suite_floors(spec, self._answers, location)
@@ -82,7 +90,10 @@ class CaseBuilder:
         )
         if not self._is_graded_alone(case):
             case = self._with_no_expectation(case, location)
-        if any(grader.kind == "judge" for check in grading.checks for grader in check.graders):
+        if grading.runs_code:
+            context = digest(case.input_hash, grading.expect)
+            case = replace(case, grading=replace(grading, context=context))
+        elif any(grader.kind == "judge" for check in grading.checks for grader in check.graders):
             case = replace(case, grading=replace(grading, context=case.input_hash))
         if case.id:
             return case
@@ -130,8 +141,6 @@ class CaseBuilder:
         self, spec: CaseSpec, case_class: CaseClass, location: Location, *, fill: bool
     ) -> Grading:
         reading = self._answers.reading
-        with location.at("expect"):
-            acceptable, fields = self._answers.expect(spec.expect)
         checks = self._checks
         filled = partial(fill_checks, case=spec, input_var=self._spec.input_var, files=self._files)
         if self.check_placeholders:
@@ -139,6 +148,10 @@ class CaseBuilder:
             checks = self._check_reader.read(shared, self._location)
         own = filled(spec.checks, location=location) if fill else spec.checks
         checks += self._check_reader.read(own, location)
+        # A check that asks for `expect` decides what it means, unless `answer` has said so.
+        is_for_code = not self._spec.answer and any(check.reads("expect") for check in checks)
+        with location.at("expect"):
+            acceptable, fields = self._answers.expect(None if is_for_code else spec.expect)
         if acceptable and not reading.gives_answer:
             acceptable, checks = (), (equals_any(acceptable), *checks)
         return Grading(
@@ -148,6 +161,7 @@ class CaseBuilder:
             checks,
             runs_every_check=self._spec.block_on is BlockOn.NET_LOSS,
             runs_own_tools=self._spec.app is not None,
+            expect=typed(spec.expect, lossless=True) if any(c.graders for c in checks) else None,
             strict_shape=case_class.rule.strict_shape,
             recording=self._recording_hash if case_class.rule.replayed else "",
         )

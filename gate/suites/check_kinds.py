@@ -10,6 +10,7 @@ class Traits(NamedTuple):
     filled: bool = False
     """Its texts may hold placeholders."""
     asks_model: bool = False
+    runs_code: bool = False
     reads_json: bool = False
     forbids: Callable[[Any], bool] = lambda _: False
     """It fails a reply for what that holds, and not for what it lacks."""
@@ -30,6 +31,10 @@ KINDS = {
     **dict.fromkeys(("not_contains", "not"), Traits(filled=True, forbids=lambda _: True)),
     **dict.fromkeys(("judge", "similar"), Traits(filled=True, asks_model=True)),
     **dict.fromkeys(("tool_f1", "valid_tool_calls"), Traits(allows_other_tools=lambda _: True)),
+    **dict.fromkeys(
+        ("function", "command"),
+        Traits(runs_code=True, allows_other_tools=lambda value: "tool_calls" in value["reads"]),
+    ),
     "regex": _PATTERN._replace(filled=True),
     "js_regex": _PATTERN,
     "exact": Traits(filled=True, may_ask_for_nothing=lambda value: "equals" in value),

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from gate.messages import digest
+from gate.messages import App, digest
 from gate.suites.check_kinds import KINDS, Traits
 
 LONGEST_ANSWER = 80
@@ -39,6 +39,8 @@ class Check:
     critical: bool = False
     members: tuple["Check", ...] = ()
     """The checks that a `not`, an `any_of` or a `group` combines. Its value holds their hashes."""
+    code: App | None = field(default=None, compare=False)
+    """What a `function` or a `command` runs."""
 
     @property
     def traits(self) -> Traits:
@@ -46,9 +48,13 @@ class Check:
 
     @property
     def graders(self) -> tuple["Check", ...]:
-        """Those of itself and its members that cost a call of their own per sample."""
+        """Those of itself and its members that ask a model or the user's code about a sample."""
         inside = tuple(grader for member in self.members for grader in member.graders)
-        return (self,) if self.traits.asks_model else inside
+        return (self,) if self.traits.asks_model or self.traits.runs_code else inside
+
+    def reads(self, name: str) -> bool:
+        """Whether it, or a member, is code that asks for this part of the case."""
+        return any(one.code and name in one.value["reads"] for one in self.graders)
 
     @property
     def tools(self) -> tuple[str, ...]:
@@ -96,11 +102,13 @@ class Grading:
     recording: str = ""
     """A hash of the recording that a plumbing case replays."""
     context: str = ""
-    """A hash of what a judge is shown of the case, which may be more than the request holds."""
+    """A hash of what a judge or code is shown of the case. The request may hold less."""
     runs_every_check: bool = False
     """A judge is asked even about a reply that is wrong already. No answer depends on this."""
     runs_own_tools: bool = False
     """An application's tool calls are steps on the way to its reply, so none is unexpected."""
+    expect: Any = None
+    """As the case gives it, for a check in code."""
 
     @property
     def judges_accuracy(self) -> bool:
@@ -128,7 +136,12 @@ class Grading:
     @property
     def grader_providers(self) -> tuple[str, ...]:
         """The provider of each check that costs a call of its own per sample."""
-        return tuple(c.value["provider"] for check in self.checks for c in check.graders)
+        graders = (grader for check in self.checks for grader in check.graders)
+        return tuple(grader.value["provider"] for grader in graders if not grader.code)
+
+    @property
+    def runs_code(self) -> bool:
+        return any(grader.code for check in self.checks for grader in check.graders)
 
     @cached_property
     def fingerprint(self) -> str:

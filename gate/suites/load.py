@@ -11,6 +11,7 @@ from gate.suites.cases.columns import Columns
 from gate.suites.cases.load import gather_cases
 from gate.suites.cases.repeats import blank_expectations, without_repeats
 from gate.suites.discover import suite_name
+from gate.suites.expectations.code import CodeChecks
 from gate.suites.format.errors import Location
 from gate.suites.format.suite import SuiteSpec
 from gate.suites.limits import MAX_SUITE_CHARS
@@ -32,12 +33,16 @@ def load_suite(
     code: Tree | None = None,
     *,
     edit: Callable[[Location], Location] | None = None,
+    base: Tree | None = None,
 ) -> Suite:
     """Raises InputError, naming the file, the line and the key.
 
     An `app` block is looked up in `code`, if that is given. `edit` changes the suite's keys.
+    A check in code that is no different in `base` will run there.
     """
-    return _suite(*_open(tree, path, code, edit))
+    spec, prompt, imported, location, files = _open(tree, path, code, edit)
+    builder = CaseBuilder(spec, prompt, location, files, CodeChecks(files, tree, base))
+    return _suite(spec, prompt, imported, location, files, builder)
 
 
 def load_prompt(tree: Tree, path: str) -> tuple[PromptReader | Application, str]:
@@ -89,9 +94,9 @@ def _suite(
     imported: "Imported | None",
     location: Location,
     files: Files,
+    builder: CaseBuilder,
 ) -> Suite:
     app = prompt.app if isinstance(prompt, Application) else None
-    builder = CaseBuilder(spec, prompt, location, files)
     own: list[Location] = []
     case_files: list[str] = []
     if spec.cases or not imported:
@@ -148,7 +153,8 @@ def _columns(spec: SuiteSpec, variables: Set[str], builder: CaseBuilder) -> Colu
     plain = Columns(spec.columns, (), spec.input_var)
     kept = ("input", "expect") if builder.gives_answer else ("input",)
     in_checks = {name for name in builder.check_placeholders if plain.role(name) not in kept}
-    return Columns(spec.columns, in_checks | variables, spec.input_var, keeps_all=bool(spec.app))
+    keeps_all = bool(spec.app) or builder.reads_vars
+    return Columns(spec.columns, in_checks | variables, spec.input_var, keeps_all=keeps_all)
 
 
 def _cases(

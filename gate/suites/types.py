@@ -162,6 +162,10 @@ class Suite(HasTarget):
     side_by_side: Mapping[str, Any] | None = None
     """The settings of the judge that compares two replies."""
 
+    @property
+    def has_code_checks(self) -> bool:
+        return any(case.grading.runs_code for case in self.cases)
+
     def pools(self, case: Case) -> bool:
         """Whether the case counts towards the whole and its slices, and is not judged alone."""
         together = self.block_on is BlockOn.NET_LOSS

@@ -1,4 +1,4 @@
-"""Replies that still pass a `judge` or `similar` check, with lower scores. That never blocks."""
+"""Replies that still pass a check that gives a score, with lower scores. That never blocks."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -44,7 +44,7 @@ async def with_scores(
 def _scored(checks: Sequence[Check]) -> Iterator[str]:
     """Under `not`, a lower score is the better one."""
     for check in checks:
-        if check.traits.asks_model:
+        if check.traits.asks_model or check.traits.runs_code:
             yield check.name
         elif not check.traits.forbids(check.value):
             yield from _scored(check.members)

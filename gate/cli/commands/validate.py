@@ -66,6 +66,8 @@ def _notes(found: PreparedCheck) -> Iterator[str]:
             continue
         for flag in head.target.flags:
             yield f"{static_result.name}: It runs your {head.target.name}, so `check` needs {flag}."
+        if head.has_code_checks and not head.app:
+            yield f"{static_result.name}: It has checks in code, so `check` needs --run-apps."
         own = set() if head.target.chooses_model else {head.provider}
         helpers = {
             name

@@ -124,12 +124,13 @@ class LiveReplies:
         self.unusable.update((key, index) for index in indices)
 
     async def grader_reply(self, key: Key, request: Request, index: int, *older: int) -> Reply:
-        """A judge's or an embedding model's reply."""
+        """The reply of a judge, an embedding model or a check in code."""
         self.require([request.provider], key, [index])
         try:
             return (await self.get(key, request, [index]))[0]
         except Rejected as error:  # Not a rejection of the prompt, on either side of a comparison.
-            raise MeasureError(f"The grading model {request.model}: {error}") from None
+            kind = "check" if request.app else "grading model"
+            raise MeasureError(f"The {kind} {request.model}: {error}") from None
 
 
 class RecordedReplies:

@@ -10,7 +10,7 @@ from gate.flows.sampling.empty_replies import is_empty
 from gate.flows.sampling.judgements import Judgements
 from gate.flows.sampling.replies import RecordedReplies, ReplySource
 from gate.grading.grade import grade
-from gate.messages import Reply, Request, Sample
+from gate.messages import CHECK, Reply, Request, Sample
 from gate.providers.calls.pool import RejectionHandler
 from gate.suites.judging import screen_shares_judgements
 from gate.suites.types import Case
@@ -59,9 +59,8 @@ class GradedSamples:
 
     async def _draw(self, indices: range) -> None:
         case = self.case
-        self.source.require(
-            (case.request.provider, *case.grading.grader_providers), self._key, indices
-        )
+        graders = [*case.grading.grader_providers, *[CHECK] * case.grading.runs_code]
+        self.source.require((case.request.provider, *graders), self._key, indices)
         replies = await self.source.get(
             self._key, case.request, indices, self.on_rejection, separate=self.confirming
         )
@@ -70,9 +69,7 @@ class GradedSamples:
             rejected = (index for index, reply in drawn.items() if reply.finish == "rejected")
             self.source.discard_for_next_run(self._key, rejected)
         jobs = (self._grade(*pair) for pair in self._without_cached(drawn).items())
-        samples = (
-            await gather_all(jobs) if case.grading.grader_providers else [await job for job in jobs]
-        )
+        samples = await gather_all(jobs) if graders else [await job for job in jobs]
         if any(is_empty(s.reply) and not (s.needs_no_text and s.right) for s in samples):
             await self.source.rule_out_outage(case.request, self.other_side)
         self.taken += samples

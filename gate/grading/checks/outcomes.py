@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from gate.grading.checks import tools
+from gate.grading.checks.in_code import check_in_code
 from gate.grading.checks.overlap import overlap
 from gate.grading.checks.text import exact_mismatch, is_refusal, json_mismatch, too_many_edits
 from gate.grading.checks.with_model import JUDGE_ATTEMPTS, Ask, Outcome, check_judge, check_similar
@@ -61,6 +62,8 @@ async def _single(check: Check, material: Material) -> Outcome:
             return await check_similar(value, text, material.ask)
         case "judge":
             return await check_judge(value, judge_input(material.case, text, reply), material.ask)
+        case "function" | "command":
+            return await check_in_code(check, material.case, text, reply, material.ask)
         case "overlap":
             return _against(value["min"], overlap(value["metric"], text, value["to"]))
         case "tool_f1":

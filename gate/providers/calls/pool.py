@@ -1,6 +1,7 @@
 """Getting a number of replies to a request: batched, paced, retried and within the budget."""
 
 import asyncio
+import itertools
 import math
 import time
 from collections import Counter, defaultdict, deque
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from gate.concurrency import gather_all
 from gate.errors import BudgetSpent, MeasureError, NoAccess, Outage, Rejected
-from gate.messages import APP, UNKNOWN, CallUsage, Reply, Request, Usage
+from gate.messages import APP, CHECK, UNKNOWN, CallUsage, Reply, Request, Usage
 from gate.providers.apps.settings import AppSettings
 from gate.providers.backend import Backend, Retryable, TooLarge
 from gate.providers.calls.batch_size import BatchSize
@@ -71,6 +72,7 @@ class Pool:
         self._providers: dict[str, tuple[Backend, RateLimiter]] = {}
         self._batches: dict[tuple[str, str], BatchSize] = {}
         self._interleaver = Interleaver()
+        self._check_runs = itertools.count()
         self._refused = RefusedChoices()
 
     def require(self, provider: str) -> None:
@@ -78,7 +80,7 @@ class Pool:
         if provider == UNKNOWN:
             raise NoAccess("It cannot be read from that commit.")
         batch_limit(provider, self._env)
-        if provider == APP:
+        if provider in (APP, CHECK):
             self.limits.apps.require()
         elif provider != LOCAL:
             find_endpoint(provider, self._env)
@@ -98,7 +100,9 @@ class Pool:
         own call. The local model needs none: it draws every reply of a batch independently.
         """
         self.notices.update(dict.fromkeys(ignored_settings(request)))
-        if request.app and separate:
+        if request.provider == CHECK:  # Each is new to its worker, so none looks remembered.
+            request = replace(request, model=f"{request.model} {next(self._check_runs)}")
+        elif request.app and separate:
             request = replace(request, fresh=True)
         job = _PendingRequest(request, deque(indices), deliver, on_rejection)
         # In turn, one process of an application can serve every case once before any is repeated.
@@ -115,7 +119,7 @@ class Pool:
             self._providers[provider] = self._providers[provider][0], self._limiter(provider)
 
     async def close(self) -> None:
-        for backend, _ in self._providers.values():
+        for backend in dict.fromkeys(backend for backend, _ in self._providers.values()):
             await backend.close()
         self._providers.clear()
 
@@ -219,6 +223,8 @@ class Pool:
 
     async def _send(self, request: Request, count: int) -> tuple[Reply, ...]:
         backend, limiter = self._open(request.provider)
+        if request.provider == CHECK:  # It costs nothing, so it counts as no call.
+            return (await backend.complete(request, count)).replies
         usage = self.usage[request.provider, request.model]
         self._charge(usage, 1)
         started = time.monotonic()
@@ -274,6 +280,8 @@ class Pool:
             from gate.providers.local import LocalBackend
 
             return LocalBackend(self._notify)
+        if provider == CHECK:
+            return self._open(APP)[0]
         if provider == APP:
             from gate.providers.apps.backend import AppBackend
 

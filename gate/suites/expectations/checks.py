@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from gate.errors import InputError
 from gate.messages import digest
+from gate.suites.expectations.code import CodeChecks
 from gate.suites.expectations.tools import read_calls_tool, read_tool_name, unknown_tool
 from gate.suites.expectations.values import read_pattern, read_schema
 from gate.suites.format.checks import CheckSpec, SimilarSpec
@@ -25,9 +26,12 @@ LOCAL_EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 class CheckReader:
-    def __init__(self, spec: SuiteSpec, files: Files, functions: Sequence[str]) -> None:
+    def __init__(
+        self, spec: SuiteSpec, files: Files, functions: Sequence[str], code: CodeChecks
+    ) -> None:
         """If the suite offers `tools`, a check may name no other."""
         self._spec, self._files, self._functions = spec, files, functions
+        self._code = code
         self._tools = read_data(spec.tools, files) if spec.tools else spec.params.get("tools")
 
     def read(self, specs: Sequence[CheckSpec], location: Location) -> tuple[Check, ...]:
@@ -52,6 +56,10 @@ class CheckReader:
             found = [_combined("any_of", [self._member(member) for member in spec.any_of])]
         elif spec.negated:
             found = [_combined("not", [self._member(spec.negated)])]
+        elif spec.function:
+            found = [self._code.function(spec.function)]
+        elif spec.command:
+            found = [self._code.command(spec.command)]
         else:
             found = [Check(kind, *parts) for parts in self._settings(kind, getattr(spec, kind))]
         return [replace(one, name=spec.name or one.name, critical=spec.critical) for one in found]

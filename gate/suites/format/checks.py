@@ -16,6 +16,7 @@ from gate.suites.format.field_types import (
     Text,
     Texts,
     Values,
+    Words,
     as_list,
     as_text,
     either,
@@ -141,6 +142,8 @@ class CheckSpec(Spec, defer_build=False):  # Built once, for the suite's model a
     calls_in_order: list[Text] | None = Field(None, description="It calls these, in this order.")
     similar: SimilarSpec | None = Field(None, description="Its embedding is close to a text's.")
     judge: JudgeSpec | None = Field(None, description="Another model scores it against a rubric.")
+    function: Text | None = Field(None, description="Your Python passes it: FILE.py::NAME.")
+    command: Words | None = Field(None, description="Your program passes it, given JSON on stdin.")
     exact: ExactSpec | None = Field(None, description="A comparison in which every letter counts.")
     js_regex: Input | None = Field(None, description="A JavaScript pattern that matches in it.")
     words: WordsSpec | None = Field(None, description="Its number of words is in this range.")

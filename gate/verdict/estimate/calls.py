@@ -120,7 +120,8 @@ def _chances(comparison: Comparison, case: Case) -> Chances:
 
 def _calls_a_sample(case: Case) -> int:
     graders = sum(
-        len(check.graders) * (MOST_JUDGEMENTS if blocks_alone(case, check) else 1)
+        sum(not grader.code for grader in check.graders)
+        * (MOST_JUDGEMENTS if blocks_alone(case, check) else 1)
         for check in case.grading.checks
     )
     return 0 if case.rule.replayed else 1 + graders

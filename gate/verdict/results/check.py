@@ -225,6 +225,7 @@ class SuiteResult(MeasuredSuite, HasTarget):
     block_on: BlockOn = BlockOn.ANY_CASE
     tolerance: Tolerance = field(default_factory=Tolerance)
     edits: tuple[Edit, ...] = ()
+    has_code_checks: bool = False
     prompt_path: str = ""
     prompt_diff: str = ""
     head_key: str = ""

@@ -1,0 +1,184 @@
+"""Checks in code: `function` and `command`."""
+
+import json
+import sys
+
+import pytest
+
+from tests.support.project import BENIGN, HARMFUL
+
+RULES = """
+from helper import WANTED
+
+def is_right(reply, input):
+    return reply == next(code for word, code in WANTED.items() if word in input)
+"""
+HELPER = "WANTED = {'twice': 'DR-101', 'cancelled': 'DR-107'}\n"
+CASES = [{"id": "C1", "input": "Charged twice."}, {"id": "C3", "input": "I cancelled in May."}]
+FUNCTION = [{"function": "rules.py::is_right"}]
+
+
+def write(project, rules=RULES, checks=FUNCTION, cases=CASES, **keys):
+    project.write("prompts/rules.py", rules)
+    project.write("prompts/helper.py", HELPER)
+    project.suite(**{"answer": None, "checks": checks, "cases": cases, "runs": 8} | keys)
+
+
+def release(project, **keys):
+    write(project, **keys)
+    refreshed = project.gate("refresh", "--run-apps")
+    assert refreshed.code == 0, refreshed.text
+    project.commit()
+
+
+def first_case(project, **keys):
+    write(project, **keys)
+    return project.run("--run-apps", "--runs", 1).report["suites"][0]["cases"][0]
+
+
+def test_a_loss_blocks_and_a_harmless_edit_passes(project, model):
+    release(project)
+    project.prompt(BENIGN)
+    assert project.check("--run-apps").code == 0
+    project.prompt(HARMFUL)
+    model.calls.clear()
+    outcome = project.check("--run-apps")
+    assert (outcome.code, outcome.moved) == (1, {"C3": "regressed"})
+    assert "Failed checks: function is_right" in outcome.comment
+    assert "prompt-gate check --run-apps" in outcome.comment
+    assert outcome.report["spend"]["calls"] == len(model.calls)
+
+
+def test_nothing_is_run_or_paid_for_without_permission(project, model):
+    release(project)
+    project.write("prompts/rules.py", RULES + "open('ran', 'w')\n")
+    project.prompt(HARMFUL)
+    model.calls.clear()
+    assert "needs --run-apps" in project.gate("validate").text
+    outcome = project.check()
+    assert outcome.code == 3
+    assert "--run-apps" in outcome.text
+    assert not model.calls
+    assert not list(project.root.rglob("ran"))
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("rules.py", "def is_right(reply):\n    return True\n"),
+        ("helper.py", HELPER.replace("DR-107", "DR-201")),
+    ],
+)
+def test_a_change_cannot_loosen_the_check(project, model, path, text):
+    release(project)
+    project.write(f"prompts/{path}", text)
+    project.prompt(HARMFUL)
+    outcome = project.check("--run-apps")
+    assert outcome.code == 1
+    assert "Removes or edits the check function is_right" in outcome.suite["weakenings"][0]
+
+
+def test_nor_through_a_file_that_it_does_not_name(project, model):
+    project.write("prompts/banned.txt", "DR-201")
+    release(project, rules="def is_right(reply):\n    return reply != open('ban' 'ned.txt').read()")
+    project.write("prompts/banned.txt", "nothing")
+    project.prompt(HARMFUL)
+    assert project.check("--run-apps").code == 1
+
+
+@pytest.mark.parametrize("policy", ["any_case", "net_loss"])
+@pytest.mark.parametrize("ending", ["raise KeyError('no such code')", "return None", "return 4"])
+def test_a_crash_is_an_error(project, model, policy, ending):
+    rules = f"def is_right(reply):\n    if reply != 'DR-201':\n        return True\n    {ending}"
+    release(project, rules=rules, block_on=policy)
+    project.prompt(HARMFUL)
+    outcome = project.check("--run-apps")
+    assert outcome.code == 3
+    assert "The check function is_right" in outcome.text
+
+
+@pytest.mark.parametrize(
+    ("value", "right", "detail"),
+    [
+        ("True", True, ""),
+        ("False", False, "function is_right gave false"),
+        ("0.5", True, ""),
+        ("0.2", False, "function is_right gave 0.2"),
+        ("0.1, 'too vague'", False, "too vague"),
+        ("False, 'rude'", False, "rude"),
+        ("{'score': 0.9, 'reason': 'fine'}", True, ""),
+        ("{'pass': False, 'score': 0.9, 'reason': 'nearly'}", False, "nearly"),
+    ],
+)
+def test_the_forms_of_a_verdict(project, model, value, right, detail):
+    example = first_case(project, rules=f"def is_right(reply):\n    return {value}")["examples"][0]
+    assert (example["right"], example["detail"]) == (right, detail)
+
+
+GIVEN = {
+    "reply": "",
+    "input": "Hi",
+    "expect": {"total": 12},
+    "vars": {"tier": "gold"},
+    "tool_calls": [{"name": "look_up", "arguments": {"order": 7}}],
+}
+
+
+@pytest.mark.parametrize("kind", ["function", "command"])
+def test_what_it_is_given(project, model, kind):
+    call = {"function": {"name": "look_up", "arguments": '{"order": 7}'}}
+    model.answer = lambda body: {"tool_calls": [call]}
+    rules = f"""
+    import json, sys
+    def is_right(reply, input, expect, vars, tool_calls):
+        return False, json.dumps(locals())
+    if __name__ == "__main__":
+        given = json.load(sys.stdin)
+        print("Starting")
+        print(json.dumps(is_right(*(given[key] for key in {list(GIVEN)}))))
+    """
+    checks = FUNCTION if kind == "function" else [{"command": [sys.executable, "rules.py"]}]
+    cases = [{key: GIVEN[key] for key in ("input", "expect", "vars")}]
+    case = first_case(project, rules=rules, checks=checks, cases=cases)
+    assert json.loads(case["examples"][0]["detail"]) == GIVEN
+
+
+@pytest.mark.parametrize(("parameters", "right"), [("reply, expect", True), ("reply", False)])
+def test_only_a_check_that_asks_for_expect_replaces_equality(project, model, parameters, right):
+    rules = f"def is_right({parameters}):\n    return True  # We expect no less."
+    case = first_case(project, rules=rules, cases=[{"input": "Charged twice.", "expect": "101"}])
+    assert case["examples"][0]["right"] is right
+
+
+def test_a_check_that_is_sometimes_wrong_is_asked_about_each_sample(project, model):
+    rules = "import itertools\nN = itertools.count()\ndef is_right(reply):\n    return next(N) > 0"
+    write(project, rules=rules, cases=CASES[:1])
+    (case,) = project.run("--run-apps").report["suites"][0]["cases"]
+    assert case["answers"] == {"pass": 7, "fail": 1}
+
+
+def test_shards_hand_their_verdicts_to_the_merge(project, model, tmp_path):
+    release(project)
+    project.prompt(HARMFUL)
+    files = [tmp_path / f"shard-{n}.jsonl" for n in (1, 2)]
+    for number, file in enumerate(files, 1):
+        done = project.gate("check", "--run-apps", "--shard", f"{number}/2", "--shard-file", file)
+        assert done.code == 0, done.text
+    assert project.check(*files, "--run-apps", command="merge").code == 1
+
+
+@pytest.mark.parametrize(
+    ("check", "message"),
+    [
+        ({"function": "rules.js::is_right"}, "should be FILE.py::NAME"),
+        ({"function": "rules.py::is_rihgt"}, 'has no "is_rihgt"'),
+        ({"function": "rule.py::is_right"}, 'Did you mean "rules.py"'),
+        ({"command": "node check.mjs"}, "should be a list"),
+        ({"command": ["node", "check.mjs"]}, "there is no file prompts/check.mjs"),
+    ],
+)
+def test_mistakes_are_found_on_loading(project, check, message):
+    write(project, checks=[check])
+    outcome = project.gate("validate")
+    assert outcome.code == 2
+    assert message in outcome.text
