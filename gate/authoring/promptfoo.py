@@ -4,21 +4,27 @@ import contextlib
 import itertools
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from gate.authoring.names import require_valid_name, slug
+from gate.authoring.new_app import NewApp, new_app
 from gate.authoring.workflow import secret_names
 from gate.authoring.yaml_text import block
 from gate.errors import InputError
 from gate.file_tree import Overlay, Tree
+from gate.messages import APP
 from gate.providers.endpoints import variable
 from gate.suites.classes import FIRST_TOTAL, NET_LOSS_FROM
 from gate.suites.discover import find_suites
 from gate.suites.format.errors import Location
+from gate.suites.grading_rules import Check
 from gate.suites.load import load_suite
+from gate.suites.permission import MAY_RUN_CODE
+from gate.suites.promptfoo.apps import app_block
 from gate.suites.promptfoo.cases import NOT_EMPTY
+from gate.suites.promptfoo.code import ADAPTERS
 from gate.suites.promptfoo.config import CODE, Config, NotCarried
 from gate.suites.promptfoo.prompts import read_prompts
 from gate.suites.promptfoo.providers import model_settings, read_providers
@@ -31,6 +37,11 @@ _HEADER = """\
 # The prompt, the model's settings and the tests are read from the config at every check.
 # A key that you add here, such as `temperature`, replaces the config's.
 """
+_APP_HINT = """\
+# app:
+#   watch: [src/**]   # What the replies depend on. Default: the config's and the script's folders.
+#   setup: [npm, ci]  # Prepares the base commit's checkout, when a loss must be confirmed.
+"""
 
 
 @dataclass
@@ -42,6 +53,8 @@ class Drafts:
     left_out: list[str] = field(default_factory=list)
     addresses: list[str] = field(default_factory=list)
     """The variables that must take the place of the addresses in the config."""
+    app: NewApp | None = None
+    """What the workflow installs, where a provider or an assertion runs code."""
 
     @property
     def secrets(self) -> list[str]:
@@ -49,6 +62,7 @@ class Drafts:
         used = {
             p for case in cases for p in (case.request.provider, *case.grading.grader_providers)
         }
+        used = {"openai" if provider == APP else provider for provider in used}
         return sorted({*(name for p in used for name in secret_names(p)), *self.addresses})
 
 
@@ -65,11 +79,14 @@ def is_config(tree: Tree, path: str) -> bool:
     return False
 
 
-def draft_suites(tree: Tree, path: str, name: str | None, own: Mapping[str, Any]) -> Drafts:
+def draft_suites(
+    tree: Tree, path: str, name: str | None, own: Mapping[str, Any], action: str | None = None
+) -> Drafts:
     """`own` holds the keys that flags give. With a `model`, the config's providers are not used."""
     require_valid_name(name)
     if CODE.search(path):
         raise InputError("is code, which is never run. Save the config as YAML or JSON.", file=path)
+    MAY_RUN_CODE.set(not (action or "").startswith("docker://"))  # The workflow will allow it.
     config, drafts = Config(path, Files(tree, ""), tree), Drafts()
     with Location(path).at():
         pairs = _pairs(config, drafts, has_model="model" in own)
@@ -85,19 +102,28 @@ def draft_suites(tree: Tree, path: str, name: str | None, own: Mapping[str, Any]
         try:
             suite = _load(tree, file, keys)
         except NotCarried as reason:
-            drafts.left_out.append(
-                f"There is no suite for {' with '.join(choice.values())}. {reason}"
-            )
+            which = f"There is no suite for {' with '.join(choice.values())}. " if choice else ""
+            drafts.left_out.append(f"{which}{reason}")
             continue
         graded = [c for c in suite.cases if c.grading.checks[0].name != NOT_EMPTY["name"]]
         if len(graded) >= NET_LOSS_FROM:
             suite = _load(tree, file, keys := keys | {"block_on": "net_loss"})
-        drafts.files[file] = _text(keys)
+        drafts.files[file] = _text(keys) + _APP_HINT.encode() * bool(suite.app)
         drafts.suites.append(suite)
     if not drafts.suites:
         covered = [f"Its suites exist already: {', '.join(drafts.kept)}."] if drafts.kept else []
         raise InputError("\n".join(["Nothing was written.", *covered, *drafts.left_out]), file=path)
+    checks = [check for s in drafts.suites for case in s.cases for check in case.grading.checks]
+    commands = [*(s.app.command for s in drafts.suites if s.app), *_commands(checks)]
+    if commands:
+        runtime = "python" if all(ADAPTERS["python"][0] in words for words in commands) else "node"
+        drafts.app = new_app(tree, config.folder or ".", runtime, None, ())
     return drafts
+
+
+def _commands(checks: Iterable[Check]) -> Iterator[Sequence[str]]:
+    for check in checks:
+        yield from [check.value["command"]] if check.kind == "command" else _commands(check.members)
 
 
 def _pairs(config: Config, drafts: Drafts, *, has_model: bool) -> list[dict[str, str]]:
@@ -110,14 +136,17 @@ def _pairs(config: Config, drafts: Drafts, *, has_model: bool) -> list[dict[str,
     usable = []
     for provider in offered:
         try:
-            settings, unused = model_settings(provider, {}, config)
-            if {"apiBaseUrl", "apiHost"} & {*unused}:
-                drafts.addresses.append(variable(settings["provider"], "BASE_URL"))
+            if not app_block(provider, config, set()):
+                settings, unused = model_settings(provider, {}, config)
+                if {"apiBaseUrl", "apiHost"} & {*unused}:
+                    drafts.addresses.append(variable(settings["provider"], "BASE_URL"))
             usable.append(provider)
         except NotCarried as reason:
             left_out.append(f"There is no suite for {provider.name}, because {reason.problem}.")
     if not (usable or has_model):
-        left_out.append("To gate its prompts on a model of your choice, add --model NAME.")
+        left_out.append("To gate your own code, use `prompt-gate init --command`.")
+        if config.keys.get("prompts"):
+            left_out.append("To gate its prompts on a model of your choice, add --model NAME.")
     return [
         ({"prompt": source.name} if len(sources) > 1 else {})
         | ({"provider": provider.name} if provider and len(offered) > 1 else {})

@@ -85,7 +85,10 @@ def _summary(suite: Suite) -> list[str]:
 def _next_steps(started: Started, action: str | None, ignored: list[str]) -> list[str]:
     secrets, steps = " and ".join(started.secrets), list(started.steps)
     samples = sum(case.runs for suite in started.suites for case in baselined(suite))
-    flag, subject = (" --run-apps", "application") if started.app else ("", "prompt")
+    flag, subject = " --run-apps" * bool(started.app), started.suites[0].target.name
+    if any(suite.app and suite.app.http and not suite.app.serve for suite in started.suites):
+        flag += " --url ADDRESS"
+        steps.append(f"In {workflow.PATH}, give the action the service's address as `url`.")
     with_key = f", with {secrets} set" if secrets else ""
     if samples:
         calls = count(samples, "sample")

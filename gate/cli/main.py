@@ -11,6 +11,7 @@ from gate.cli.arguments import build_parser
 from gate.cli.console import Console
 from gate.cli.signals import interrupt_on_ending_signals
 from gate.errors import GateError, MeasureError
+from gate.suites.permission import MAY_RUN_CODE
 
 INTERRUPTED = 130
 
@@ -24,6 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     _reduce_garbage_collection()
     console = Console(os.environ)
     interrupt_on_ending_signals()
+    permission = MAY_RUN_CODE.set(getattr(args, "run_apps", False))
     try:
         return _import_command(args.command)(args, console)
     except GateError as error:
@@ -36,6 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Python's own exit code would be 1, which here means a regression.
         console.notify(f"{traceback.format_exc()}This is a bug in Prompt Gate. Please report it.")
         return MeasureError.exit_code
+    finally:
+        MAY_RUN_CODE.reset(permission)
 
 
 def _import_command(name: str) -> Callable[[Namespace, Console], int]:  # noqa: C901

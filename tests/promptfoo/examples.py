@@ -84,9 +84,9 @@ def suites(project):
     return {name: load_suite(tree, path) for name, path in find_suites(tree).items()}
 
 
-def verdicts(project):
+def verdicts(project, *flags):
     """Whether each case passes, in order, by suite."""
-    outcome = project.run("--runs", "1")
+    outcome = project.run("--runs", "1", *flags)
     assert outcome.report, outcome.text
     return {
         suite["name"]: {case["id"]: case["accuracy"] == 1 for case in suite["cases"]}

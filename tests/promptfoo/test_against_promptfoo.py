@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.promptfoo import examples
+from tests.promptfoo import code_examples, examples
 from tests.promptfoo.examples import CONFIG, init, simulate, suites, verdicts
 
 pytestmark = pytest.mark.promptfoo
@@ -84,3 +84,30 @@ def test_the_requests_and_the_verdicts_are_the_same(name, project, model, monkey
     assert sorted(ours) == sorted(theirs)
     assert our_requests == bodies(model)
     print(f"{name}: {len(ours)} verdicts and {len(our_requests)} distinct requests agree")
+
+
+CODE = {
+    "code": code_examples.assertion_files(code_examples.JAVASCRIPT + code_examples.PYTHON),
+    "scripts": code_examples.provider_files(*code_examples.SCRIPTS),
+}
+
+
+@pytest.mark.parametrize("name", CODE)
+def test_the_verdicts_of_code_are_the_same(name, project, model, monkeypatch, tmp_path):
+    simulate(model, monkeypatch)
+    assert init(project, CODE[name]).code == 0
+    ours = [one for suite in verdicts(project, "--run-apps").values() for one in suite.items()]
+    results = run_promptfoo(project.root / CONFIG, tmp_path)
+    assert sorted(ours) == sorted((r["testCase"]["description"], r["success"]) for r in results)
+    print(f"{name}: {len(ours)} verdicts agree")
+
+
+@pytest.mark.parametrize("keys", [{}, {"body": '{"message": "{{prompt}}", "n": {{n}}}'}])
+def test_a_service_gets_the_same_call(keys, project, tmp_path):
+    keys = keys | {"headers": {"Content-Type": "application/json"}}
+    with code_examples.service() as (address, calls):
+        assert init(project, {CONFIG: code_examples.service_config(address, **keys)}).code == 0
+        ours = verdicts(project, "--run-apps", "--url", address)["promptfoo"].values()
+        theirs = [result["success"] for result in run_promptfoo(project.root / CONFIG, tmp_path)]
+    assert list(ours) == theirs == [True]
+    assert calls == [calls[0]] * 2

@@ -140,10 +140,11 @@ def test_everything_that_is_not_carried_is_listed(project):
     assertions = [SAYS_HELLO, {"type": "latency"}, SAYS_HELLO | {"transform": "output.trim()"}]
     keys = config(
         prompts=["Hello {{name}}", "file://make.py:prompt"],
-        providers=[{"id": "openai:sim-1", "config": {"apiBaseUrl": "x", "odd": 1}}, "exec:./app"],
+        providers=[{"id": "openai:sim-1", "config": {"apiBaseUrl": "x", "odd": 1}}, "echo"],
         tests=[
             {"description": "mixed", "assert": assertions},
-            {"description": "only code", "assert": [{"type": "javascript", "value": "true"}]},
+            {"description": "only code", "assert": [{"type": "ruby", "value": "true"}]},
+            {"description": "only time", "assert": [{"type": "latency"}]},
             {"description": "elsewhere", "provider": "echo"},
             {"asserts": [SAYS_HELLO], "assert": [SAYS_HELLO]},
             "file://more.js",
@@ -152,11 +153,12 @@ def test_everything_that_is_not_carried_is_listed(project):
     outcome = init(project, {CONFIG: keys})
     for words in (
         "no suite for make.py:prompt",
-        "no suite for exec:./app",
-        "1 latency assertion",
+        "no suite for echo",
+        "2 latency assertions",
         "1 contains assertion, because a `transform`",
-        "1 javascript assertion, because it runs code: only code",
-        "not empty passes 1 case: only code",
+        "1 ruby assertion, because it runs Ruby: only code",
+        "1 test, because no assertion is left to run: only code",
+        "not empty passes 1 case: only time",
         "its own `provider`: elsewhere",
         "more.js is code",
         "Set OPENAI_BASE_URL",

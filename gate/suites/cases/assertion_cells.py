@@ -21,7 +21,8 @@ def take_assertions(cells: Iterable[tuple[str, Any]]) -> dict[str, list[dict[str
         assertion = None if text.strip().isalpha() else read_cell(text)
         if assertion or is_expected[1]:
             assertion = assertion or {"type": "equals", "value": text.strip()}
-            found[column] = Assertions(_plain, _needs_config, _refuse).checks([assertion])
+            reader = Assertions(_plain, _needs_config, _refuse, _needs_config)
+            found[column] = reader.checks([assertion])
     return found
 
 

@@ -23,7 +23,7 @@ _RUBRICS = {
     "It may say less or more than the reference. The reference: {}",
 }
 _REASONS = {
-    "javascript|python|ruby": "it runs code",
+    "ruby": "it runs Ruby",
     "webhook": "it calls an address",
     "latency|cost": "it is not about what the reply says",
     "select-best|max-score": "it compares prompts with each other",
@@ -41,6 +41,8 @@ class Assertions:
     """The settings of a `text` or an `embedding` model, for an assertion."""
     leave_out: Callable[[str, str], None]
     """Is told each assertion that is not carried, and why."""
+    code: Callable[[Mapping[str, Any]], dict[str, Any]]
+    """The check for a `javascript` or a `python` assertion, or their `not-` forms."""
 
     def checks(self, assertions: Any, threshold: Any = None) -> list[dict[str, Any]]:
         if threshold is not None and listed(assertions):
@@ -72,6 +74,9 @@ class Assertions:
                 raise NotCarried("a `transform` runs code on the reply first")
             if assertion.get("weight") == 0:
                 raise NotCarried("with weight 0 it cannot fail a test")
+            if base in ("javascript", "python"):
+                name = f"{kind} {shorten(written(assertion.get('value')), 52)}"
+                return self.code(assertion) | {"name": name}
             value = self.fill(assertion.get("value"))
             check = self._translate(base.replace("model-graded-fact", "fact"), value, assertion)
         except NotCarried as reason:

@@ -1,6 +1,5 @@
 """Turning the tests of a promptfoo config into cases."""
 
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,13 +10,15 @@ from gate.messages import digest
 from gate.suites.format.errors import Location
 from gate.suites.promptfoo import tests
 from gate.suites.promptfoo.assertions import Assertions
-from gate.suites.promptfoo.config import DOCUMENTS, FILE, Config, NotCarried
+from gate.suites.promptfoo.code import NEEDS_PERMISSION, code_check, script
+from gate.suites.promptfoo.config import DOCUMENTS, FILE, IMAGE, Config, NotCarried
 from gate.suites.promptfoo.graders import grader_settings
 from gate.suites.promptfoo.messages import ImportedPrompt
 from gate.suites.promptfoo.notices import Notices
 from gate.suites.promptfoo.nunjucks import render, written
 
 NOT_EMPTY = {"words": {"min": 1}, "name": "says something"}
+_NOT_ABOUT_THE_REPLY = ("latency", "cost")
 
 
 def shared_variables(
@@ -60,6 +61,12 @@ class CaseMaker:
     transforms: bool
     """Whether the provider runs code on each reply."""
     suite_has_checks: bool
+    needs_assertions: bool
+    """False where a judge compares the replies side by side."""
+    may_run_code: bool
+    is_app: bool
+    form: str
+    """As `code_check` takes it."""
     _ids: Counter[str] = field(default_factory=Counter)
 
     def cases(self, test: dict[str, Any], as_written: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -74,7 +81,8 @@ class CaseMaker:
             ):
                 name = _case_id(test, chosen, several=chosen != own)
                 ids[name] += 1
-                yield self._case(test, f"{name}-{ids[name]}" if ids[name] > 1 else name, chosen)
+                name = f"{name}-{ids[name]}" if ids[name] > 1 else name
+                yield from filter(None, [self._case(test, name, chosen)])
         except NotCarried as reason:
             self.notices.leave_out("test", reason.problem, _case_id(test, own, several=False))
 
@@ -90,9 +98,25 @@ class CaseMaker:
     def _case(self, test: dict[str, Any], name: str, chosen: dict[str, Any]) -> dict[str, Any]:
         config, options = self.config, test["options"]
         variables = {key: tests.variable(value, config) for key, value in chosen.items()}
-        values = self.prompt.values(variables)
+        values, lost = self.prompt.values(variables), []
+        if self.is_app and IMAGE.search(written(list(values.values()))):
+            raise NotCarried("an image is not passed to a script or a service")
+        images = [] if self.is_app else self.prompt.images(variables)
         runs_code = options.get("transform") or options.get("postprocess")
         runs_code = runs_code or self.transforms or test.get("assertScoringFunction")
+
+        def code(assertion: Mapping[str, Any]) -> dict[str, Any]:
+            if not self.may_run_code:
+                raise NotCarried(NEEDS_PERMISSION)
+            value = written(assertion.get("value"))
+            is_file = value.startswith(FILE) and script(value, config)
+            value = value if is_file and not runs_code else written(fill(value))
+            given = self.prompt.given(variables)
+            context = {
+                "vars": {key: v for key, v in given.items() if key not in variables},
+                "test": {key: test[key] for key in ("description", "metadata") if key in test},
+            }
+            return code_check(assertion, value, context, self.form, config)
 
         def fill(value: Any) -> Any:
             if runs_code:
@@ -107,21 +131,22 @@ class CaseMaker:
 
         def leave_out(kind: str, reason: str) -> None:
             self.notices.leave_out(f"{kind} assertion", reason, name)
+            lost.append(kind)
 
         def grader(kind: str, assertion: Mapping[str, Any]) -> dict[str, Any]:
             settings, notes = grader_settings(kind, options | assertion, self.provider, config)
             self.notices.note(*notes)
             return settings
 
-        checks = Assertions(fill, grader, leave_out).checks(test["assert"], test.get("threshold"))
+        reader = Assertions(fill, grader, leave_out, code)
+        checks = reader.checks(test["assert"], test.get("threshold"))
         if not checks and not self.suite_has_checks:
+            if self.needs_assertions and set(lost).difference(_NOT_ABOUT_THE_REPLY):
+                self.notices.leave_out("test", "no assertion is left to run", name)
+                return {}
             checks = [NOT_EMPTY]
             self.notices.unchecked(name)
-        folder = config.files.locate("")
-        images = [
-            image | {"file": posixpath.relpath(config.locate(image["file"]), folder)}
-            for image in self.prompt.images(variables)
-        ]
+        images = [one | {"file": config.from_suite(config.locate(one["file"]))} for one in images]
         return {"id": name, "vars": variables, "checks": checks, "images": images}
 
 

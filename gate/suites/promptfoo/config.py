@@ -38,13 +38,14 @@ def mapping(value: Any, name: str) -> dict[str, Any]:
 
 class Config:
     def __init__(self, path: str, files: Files, tree: Tree) -> None:
-        self.path, self.files, self._tree = path, files, tree
+        self.path, self.files, self.tree = path, files, tree
         self.has_globs = False
         self.folder = posixpath.dirname(path)
         self._values = 0
         self._documents: dict[str, tuple[Any, Any]] = {}
-        if not isinstance(self.document(path), dict) or "prompts" not in self.document(path):
-            raise InputError("has no `prompts`. Name a promptfoo config.", file=path)
+        keys = self.document(path)
+        if not (isinstance(keys, dict) and keys.keys() & {"prompts", "providers", "targets"}):
+            raise InputError("has no `prompts` or `providers`. Name a promptfoo config.", file=path)
         self.keys: dict[str, Any] = self.with_refs(self.document(path), path)
 
     def locate(self, reference: str, folder: str | None = None) -> str:
@@ -55,6 +56,9 @@ class Config:
             raise NotCarried("it does not name a file in the repository")
         return posixpath.normpath(posixpath.join(self.folder if folder is None else folder, name))
 
+    def from_suite(self, path: str) -> str:
+        return posixpath.relpath(path or ".", self.files.locate("."))
+
     def matching(self, reference: str, folder: str | None = None) -> list[str]:
         """The files that a path or a glob names, sorted."""
         path = self.locate(reference, folder)
@@ -63,7 +67,7 @@ class Config:
         self.has_globs, patterns = True, [path]
         if choice := re.search(r"\{(.*?)\}", path):
             patterns = [path.replace(choice[0], option, 1) for option in choice[1].split(",")]
-        paths = [p for p in self._tree.paths() if any(_fits(p, pattern) for pattern in patterns)]
+        paths = [p for p in self.tree.paths() if any(_fits(p, pattern) for pattern in patterns)]
         if not paths:
             raise InputError(f"no file matches {path[:200]}. Correct the pattern.")
         return paths

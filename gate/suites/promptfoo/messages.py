@@ -1,5 +1,6 @@
 """Filling in a promptfoo prompt for one case."""
 
+import contextlib
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -42,12 +43,22 @@ class ImportedPrompt:
     def values(self, variables: Mapping[str, Any]) -> dict[str, Any]:
         return _resolved({"env": self._env, **self._shared, **variables})
 
+    def given(self, variables: Mapping[str, Any]) -> dict[str, Any]:
+        """The variables that promptfoo gives to code."""
+        values = self.values(variables)
+        return {k: v for k, v in values.items() if k not in ("env", "__prefix", "__suffix")}
+
     def images(self, variables: Mapping[str, Any]) -> list[dict[str, Any]]:
         return self._rendered(variables)[1]
 
     def render(
         self, text: str, variables: Mapping[str, Any], history: Sequence[Message], **_: Any
     ) -> tuple[Message, ...]:
+        *earlier, last = self._rendered(self.with_input(text, variables))[0]
+        first = [{"role": "system", "content": self.instructions}] if self.instructions else []
+        return (*first, *earlier, *history, last)
+
+    def with_input(self, text: str, variables: Mapping[str, Any]) -> Mapping[str, Any]:
         """Only a case of the suite's own has an input or a history."""
         if text:
             unfilled = self.variables - {*self._shared, *variables}
@@ -55,14 +66,42 @@ class ImportedPrompt:
                 raise InputError("its `input` could fill several variables, or none. Use `vars`.")
             name = self.input_var if self.input_var in self.variables else unfilled.pop()
             variables = {name: text, **variables}
-        *earlier, last = self._rendered(variables)[0]
-        first = [{"role": "system", "content": self.instructions}] if self.instructions else []
-        return (*first, *earlier, *history, last)
+        return variables
+
+    def as_text(self, variables: Mapping[str, Any]) -> str:
+        values, files = self.values(variables), self._files
+        given = {**self._shared, **variables}
+        text = given.get("__prefix", "") + self._template + given.get("__suffix", "")
+        if "_conversation" in text:
+            raise NotCarried("`_conversation` needs the replies to other tests")
+        try:
+            document = json.loads(text)
+        except (ValueError, RecursionError):
+            filled = {name: _filled(value, values, files) for name, value in values.items()}
+            return render_text(text, filled, files)
+        return dump(each_text(document, lambda part: render(part, values, files)), 2)
+
+    def as_body(self, body: Any, values: Mapping[str, Any]) -> Any:
+        """An HTTP provider's JSON body. A text that holds a list or a mapping becomes one."""
+        if isinstance(body, str) and isinstance(body := _parsed(body), str):
+            escaped = each_text(values, lambda text: dump(text)[1:-1])
+            tries = (_parsed(render(body, given, self._files)) for given in (values, escaped))
+            if (found := next((one for one in tries if not isinstance(one, str)), None)) is None:
+                raise NotCarried("the provider's `body` does not render to JSON")
+            return found
+        return each_text(body, lambda text: _parsed(render(text, values, self._files)))
 
     def _rendered(self, variables: Mapping[str, Any]) -> tuple[list[Message], list[Any]]:
-        given = {**self._shared, **variables}
-        template = given.get("__prefix", "") + self._template + given.get("__suffix", "")
-        return _messages(template, self.values(variables), self._files)
+        text, missing = self.as_text(variables), self.variables - {*self._shared, *variables}
+        if missing and not text.strip():
+            raise NotCarried(f"the prompt is empty without the variable {min(missing)}. Add that")
+        return _messages(text)
+
+
+def _parsed(text: str) -> Any:
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(text) if text.lstrip().startswith(("{", "[")) else text
+    return text
 
 
 def _resolved(variables: Mapping[str, Any]) -> dict[str, Any]:
@@ -75,18 +114,8 @@ def _resolved(variables: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def _messages(
-    text: str, values: Mapping[str, Any], files: Files
-) -> tuple[list[Message], list[Any]]:
+def _messages(text: str) -> tuple[list[Message], list[Any]]:
     """The messages, and the images that the last one from the user holds."""
-    if "_conversation" in text:
-        raise NotCarried("`_conversation` needs the replies to other tests")
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError):
-        text = render_text(text, {k: _filled(v, values, files) for k, v in values.items()}, files)
-    else:
-        text = dump(each_text(document, lambda part: render(part, values, files)), 2)
     if text.strip().startswith("- role:"):
         turns = typed(read_yaml(text, ""))
     elif re.fullmatch(r'\s*(\{.*\}|\[\s*["{\[\d].*\])\s*', text, re.DOTALL):

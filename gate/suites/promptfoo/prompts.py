@@ -33,7 +33,7 @@ class Source:
 
 
 def read_prompts(config: Config) -> list[Source]:
-    entries = config.keys["prompts"]
+    entries = config.keys.get("prompts") or "{{prompt}}"
     if isinstance(entries, dict):
         entries = [{"raw": raw, "label": label} for raw, label in entries.items()]
     found: list[Source] = []
@@ -57,8 +57,19 @@ def read_prompts(config: Config) -> list[Source]:
                     place = f"{own}#{number}" if number > 1 else own
                     found.append(Source(place, part, shown, path, (*names, name), settings))
         except NotCarried as reason:
-            found.append(Source(label or text.removeprefix(FILE), problem=reason.problem))
+            problem = reason.problem + (_for_code(text, config) if CODE.search(text) else "")
+            found.append(Source(label or text.removeprefix(FILE), problem=problem))
     return found
+
+
+def _for_code(reference: str, config: Config) -> str:
+    file, _, name = reference.removeprefix(FILE).removeprefix("exec:").partition(":")
+    path = posixpath.normpath(posixpath.join(config.folder, file)) + (f"::{name}" if name else "")
+    read = f"If it only fills in a template, run `prompt-gate init {path} --model NAME`. Otherwise,"
+    return (
+        f". {read if re.search(r'[.](py|[cm]?[jt]s)$', file) else 'To gate it,'} call it and the "
+        "model in a script, and make that the config's provider, as file://SCRIPT"
+    )
 
 
 def _names_a_file(text: str) -> bool:
