@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,7 +19,6 @@ from gate.providers.endpoints import variable
 from gate.suites.classes import FIRST_TOTAL, NET_LOSS_FROM
 from gate.suites.discover import find_suites
 from gate.suites.format.errors import Location
-from gate.suites.grading_rules import Check
 from gate.suites.load import load_suite
 from gate.suites.permission import MAY_RUN_CODE
 from gate.suites.promptfoo.apps import app_block
@@ -114,16 +113,11 @@ def draft_suites(
         covered = [f"Its suites exist already: {', '.join(drafts.kept)}."] if drafts.kept else []
         raise InputError("\n".join(["Nothing was written.", *covered, *drafts.left_out]), file=path)
     checks = [check for s in drafts.suites for case in s.cases for check in case.grading.checks]
-    commands = [*(s.app.command for s in drafts.suites if s.app), *_commands(checks)]
-    if commands:
-        runtime = "python" if all(ADAPTERS["python"][0] in words for words in commands) else "node"
+    found = [*(s.app for s in drafts.suites), *(g.code for check in checks for g in check.graders)]
+    if apps := list(filter(None, found)):
+        runtime = "python" if all(ADAPTERS["python"][0] in app.command for app in apps) else "node"
         drafts.app = new_app(tree, config.folder or ".", runtime, None, ())
     return drafts
-
-
-def _commands(checks: Iterable[Check]) -> Iterator[Sequence[str]]:
-    for check in checks:
-        yield from [check.value["command"]] if check.kind == "command" else _commands(check.members)
 
 
 def _pairs(config: Config, drafts: Drafts, *, has_model: bool) -> list[dict[str, str]]:

@@ -113,7 +113,7 @@ class CaseMaker:
             value = value if is_file and not runs_code else written(fill(value))
             given = self.prompt.given(variables)
             context = {
-                "vars": {key: v for key, v in given.items() if key not in variables},
+                "vars": {key: v for key, v in given.items() if (key, v) not in variables.items()},
                 "test": {key: test[key] for key in ("description", "metadata") if key in test},
             }
             return code_check(assertion, value, context, self.form, config)

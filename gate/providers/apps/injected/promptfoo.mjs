@@ -26,7 +26,7 @@ function inline() {
 
 async function grade() {
   const check = job.code ? inline() : await load();
-  const vars = { ...job.vars, ...given.vars };
+  const vars = { ...given.vars, ...job.vars };
   const context = { vars, test: { ...job.test, vars }, config: job.config };
   const lacking = ["prompt", "provider", "providerResponse", ...(job.no_vars ? ["vars"] : [])];
   for (const name of lacking) {

@@ -47,7 +47,7 @@ class Context(dict):  # type: ignore[type-arg]
 
 def grade(job: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     check, output, form = load(job, "get_assert"), given["reply"], job.get("form")
-    variables = {**job.get("vars", {}), **given["vars"]}
+    variables = {**given["vars"], **job.get("vars", {})}
     context = Context(test={**job.get("test", {}), "vars": variables})
     context.update({} if job["no_vars"] else {"vars": variables})
     context.update({"config": job["config"]} if "config" in job else {})
