@@ -74,7 +74,7 @@ def suite_path(options: InitOptions) -> str:
 def draft_suite(tree: Tree, options: InitOptions) -> Draft:
     """The suite file and, with no cases given, a starter case file."""
     path, files = suite_path(options), Files(tree, "")
-    case_file = CaseFile(options.cases, options.columns, files)
+    case_file = CaseFile(options.cases, options.columns, files, options.prompt)
     found = _NO_PROMPT
     if not options.app:
         found = find_prompt(options.prompt, options.template, files, case_file.name_roles)

@@ -8,6 +8,7 @@ from gate.suites.format.suite import SuiteSpec
 from gate.suites.grading_rules import Grading, tool_in_not_contains
 from gate.suites.normalize import folded
 from gate.suites.prompts.chat_files.load import open_chat_file
+from gate.suites.prompts.engines.template import foreign_tag
 from gate.suites.prompts.plain_text import why_not_plain
 from gate.suites.prompts.references import locate
 from gate.suites.readers.files import Files
@@ -62,6 +63,13 @@ def suspect_settings(
         path, key = locate(only, files)
         if not key and (reason := why_not_plain(files.text(path), path)):
             yield f"{path} {reason} If it is meant to be sent whole, set `template: plain`."
+        elif (
+            not key and path.lower().endswith(".prompt") and (tag := foreign_tag(files.text(path)))
+        ):
+            yield (
+                f"{tag[0]} in {path} is not filled. Write it as {{{{ name }}}} or, if it is meant "
+                "to be sent as written, set `template: plain`."
+            )
 
 
 def _passes_any_text(grading: Grading) -> bool:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gate.authoring.guess.columns import guess_columns, named_in
+from gate.authoring.guess.input_slot import may_take_input
 from gate.authoring.guess.placeholders import NameRoles
 from gate.authoring.guess.prompt import FoundPrompt
+from gate.errors import InputError
 from gate.suites.cases.columns import Columns
 from gate.suites.cases.load import read_cases, read_grid
 from gate.suites.format.case import CaseSpec
@@ -25,6 +27,7 @@ class CaseFile:
     chosen: ColumnsSpec
     """The columns that the user named."""
     files: Files
+    prompt_reference: str = ""
 
     def columns(self, names: set[str], prompt: str) -> ColumnsSpec:
         """Those that the user named, and guesses for the others."""
@@ -73,13 +76,26 @@ class CaseFile:
         obvious = [name for name in sorted(names) if name == "input" or plain.role(name) == "input"]
         input_var = obvious[0] if obvious else None
         if not self.reference:
-            return [], input_var or (min(needed) if len(needed) == 1 else None)
+            only = len(needed) == 1 and self._takes_input(min(needed), found, [])
+            return [], input_var or (min(needed) if only else None)
         columns = Columns(spec, names - {input_var}, input_var or "input")
         cases = read_cases(self.reference, self.files, columns, needs_expectation=needs_expectation)
         unfilled = {name for name in needed - _variables(cases) if plain.role(name) != "expect"}
         if not any("input" in case.document for case in cases):
             return cases, None
-        return cases, input_var or (unfilled.pop() if len(unfilled) == 1 else None)
+        if input_var or len(unfilled) != 1:
+            return cases, input_var
+        if not self._takes_input(name := unfilled.pop(), found, cases):
+            raise InputError(
+                f"has no column for the prompt's placeholder {name}. Add a column named {name}. "
+                f"If it is the input that goes there, rename the input's column to {name}.",
+                file=cases[0].file,
+            )
+        return cases, name
+
+    def _takes_input(self, name: str, found: FoundPrompt, cases: Sequence[Location]) -> bool:
+        inputs = [str(case.document.get("input", "")) for case in cases]
+        return may_take_input(name, found.text, self.prompt_reference, inputs)
 
 
 def _variables(cases: Sequence[Location]) -> set[str]:

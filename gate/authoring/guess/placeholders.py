@@ -12,7 +12,7 @@ from gate.text import shorten
 
 _JINJA_TAG = re.compile(r"\{%[-+]?\s*(if|for|include|extends|set|raw|macro|import|from)\b")
 _ALWAYS_A_PLACEHOLDER = re.compile(
-    r"\{\{[~\s]*[$#.>^&]?\s*[^\W\d][^{}:\n]{0,80}\}\}|\$\{[^\W\d][^{}\n]{0,80}\}"
+    r"\{\{[-~\s]*[$#.>^&]?\s*[^\W\d][^{}:\n]{0,80}\}\}|\$\{[^\W\d][^{}\n]{0,80}\}"
     r"|%\(\w+\)[sdr]|(?<![\w%])%s\b|(?<![\w\]){\\])\{0\}|(?<=\w: )\{\}$",
     re.MULTILINE,
 )

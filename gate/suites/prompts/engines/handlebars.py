@@ -9,11 +9,13 @@ import chevron  # type: ignore[import-untyped]
 from dotpromptz_handlebars import Handlebars, HelperOptions
 
 from gate.suites.limits import MAX_MESSAGE_CHARS
+from gate.suites.prompts.engines.loops import not_a_list, written_items
 from gate.suites.prompts.engines.types import HISTORY, IMAGE, Outcome, Sources
 from gate.suites.readers.located_values import each_text
 
 _TAG = re.compile(r"\{\{!--.*?--~?\}\}|(?<!\\)\{\{~?\s*([#^/>!]?)(>?)([^}]*)\}\}", re.S)
 _PATH = re.compile(r"""(?<![^\s(={&])((?:\.\./)*|@root\.|this\.)([^\W\d][\w-]*)(?![\w-]*=)""")
+_LOOP = re.compile(r"\{\{~?\s*#\s*(each\s+)?(?:@root\.|this\.|\.\./)*([\w.-]+)")
 _SAME_SCOPE = ("if", "unless", "ifEquals", "unlessEquals")
 _WORDS = {*_SAME_SCOPE, "each", "with", "else", "this", "true", "false", "null", "undefined"}
 
@@ -48,7 +50,25 @@ def render(sources: Sources, values: dict[str, Any]) -> Outcome:
     for name, source in sources[1:]:
         if source is not None:
             engine.register_partial(name, source)
-    return _outcome(lambda: engine.compile(sources[0][1] or "")(values))
+    return _outcome(lambda: engine.compile(sources[0][1] or "")(_with_lists(sources, values)))
+
+
+def _with_lists(sources: Sources, values: dict[str, Any]) -> dict[str, Any]:
+    """Text in a loop is the list that it spells out. A bare section may only be a condition."""
+    template = "\n".join(source or "" for _, source in sources)
+    for each, path in _LOOP.findall(template):
+        *parents, name = path.split(".")
+        holder: Any = values
+        for parent in parents:
+            holder = holder.get(parent) if isinstance(holder, dict) else None
+        if isinstance(holder, dict) and isinstance(text := holder.get(name), str) and text.strip():
+            items = written_items(text)
+            if each and items is None:
+                raise ValueError(not_a_list(text))
+            is_printed = re.search(rf"\{{\{{[{{&~\s]*{re.escape(path)}[~\s]*\}}", template)
+            if each or (isinstance(items, list) and not is_printed):
+                holder[name] = items
+    return values
 
 
 def _json(args: list[Any], options: HelperOptions) -> str:
@@ -79,7 +99,8 @@ def render_mustache(sources: Sources, values: dict[str, Any]) -> Outcome:
         for kind, name in tokens:
             if kind == "partial" or (kind != "literal" and "__" in name):
                 raise ValueError(f"{name} is a partial or has two underscores")
-        return str(chevron.render(tokens, each_text(values, _Text), partials_path=None))
+        given = each_text(_with_lists(sources, values), _Text)
+        return str(chevron.render(tokens, given, partials_path=None))
 
     return _outcome(run)
 

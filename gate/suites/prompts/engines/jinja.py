@@ -1,5 +1,7 @@
 """Jinja rendering. It runs through `gate.sandbox`, since a template can loop without end."""
 
+import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -7,11 +9,43 @@ from jinja2 import FunctionLoader, StrictUndefined, TemplateSyntaxError, Undefin
 from jinja2.sandbox import SandboxedEnvironment
 
 from gate.suites.limits import MAX_MESSAGE_CHARS
+from gate.suites.prompts.engines.loops import not_a_list, written_items
 from gate.suites.prompts.engines.types import Outcome, Sources
+from gate.suites.readers.located_values import each_text
+
+_WANTS_LETTERS = re.compile(
+    r"\bfor (c in (input|word|text)|(ch|char|character|letter|digit) in \w*[^\Ws])\b|\| *list\b"
+)
 
 
 class _NotLoaded(Exception):
     """The template includes a file that is not among the sources yet."""
+
+
+class _Looped(Exception):
+    """The template takes a case's text for a list."""
+
+
+class _Text(str):
+    """A case's text, or a slice of one, which does not quietly fall apart into letters."""
+
+    whole: "_Text | None" = None
+    may_be_spelled = False
+
+    def __iter__(self) -> Iterator[str]:
+        whole = self if self.whole is None else self.whole
+        is_list = written_items(whole) is not None
+        for at, letter in enumerate(str(self)):
+            if is_list or (at and not whole.may_be_spelled):  # `first` takes only an initial.
+                raise _Looped(whole)
+            yield letter
+
+    def __getitem__(self, key: Any) -> str:
+        if isinstance(key, int) and self.whole is None and isinstance(written_items(self), list):
+            raise _Looped(self)
+        part = _Text(super().__getitem__(key))
+        part.whole = self if self.whole is None else self.whole
+        return part
 
 
 def find_names(source: str) -> tuple[list[str], list[str]]:
@@ -32,8 +66,21 @@ def render_prompty(sources: Sources, values: dict[str, Any]) -> Outcome:
 
 
 def render(sources: Sources, values: dict[str, Any], *, prompty: bool = False) -> Outcome:
+    def guarded(text: str) -> _Text:
+        own = _Text(text)
+        own.may_be_spelled = spells
+        return own
+
+    spells = any(_WANTS_LETTERS.search(source or "") for _, source in sources)
+    values = each_text(values, guarded)
     try:
         text = _environment(sources, prompty).get_template(sources[0][0]).render(values)
+    except _Looped as looped:
+        whole = looped.args[0]
+        if (items := written_items(whole)) is None:
+            return "error", not_a_list(whole), "", None
+        listed = each_text(values, lambda text: items if text is whole else text)
+        return render(sources, listed, prompty=prompty)
     except _NotLoaded as missing:
         return "include", str(missing), "", None
     except TemplateSyntaxError as error:

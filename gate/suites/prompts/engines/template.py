@@ -1,6 +1,7 @@
 """Rendering with an engine: finding the files that it includes, and limiting its time."""
 
 import posixpath
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,6 +19,16 @@ from gate.suites.limits import (
 from gate.suites.readers.files import Files, require_whole_characters
 
 _MAIN = "(prompt)"
+_COMMENT_OR_FOREIGN = re.compile(
+    r"\{\{~?!--.*?--~?\}\}|\{\{~?![^}]*|\{\{\{\{.*?\{\{\{\{/|\\\{\{"
+    r"|(\{\{-?\s*(?:(?:range|if|with|printf) [^{}\n]{0,60}?(?<= ))?[.$][^\W\d][^{}]{0,60}\}\})",
+    re.DOTALL,
+)
+
+
+def foreign_tag(source: str) -> re.Match[str] | None:
+    """Go's `{{.Name}}` or Semantic Kernel's `{{$name}}`. Handlebars renders these as nothing."""
+    return next((tag for tag in _COMMENT_OR_FOREIGN.finditer(source) if tag[1]), None)
 
 
 @dataclass(frozen=True)
@@ -82,6 +93,13 @@ class EngineTemplate:
 
     def _add(self, name: str, path: str, source: str) -> None:
         self._texts[name], self._paths[name] = source, path
+        if self._engine.module == HANDLEBARS.module and (tag := foreign_tag(source)):
+            line = source.count("\n", 0, tag.start()) + 1 + self._lines_above * (name == _MAIN)
+            problem = (
+                f"{tag[0]} is not {self._engine.title}, and would not be filled. Write it as "
+                "{{name}}, or test the program that fills it: `prompt-gate init --command COMMAND`."
+            )
+            raise InputError(problem, file=path, line=line)
         names, includes = self._call("find_names", source)
         self.names.update(names)
         for include in includes:
