@@ -9,7 +9,7 @@ import chevron  # type: ignore[import-untyped]
 from dotpromptz_handlebars import Handlebars, HelperOptions
 
 from gate.suites.limits import MAX_MESSAGE_CHARS
-from gate.suites.prompts.engines.loops import not_a_list, written_items
+from gate.suites.prompts.engines.loops import has_words, not_a_list, written_items
 from gate.suites.prompts.engines.types import HISTORY, IMAGE, Outcome, Sources
 from gate.suites.readers.located_values import each_text
 
@@ -61,12 +61,12 @@ def _with_lists(sources: Sources, values: dict[str, Any]) -> dict[str, Any]:
         holder: Any = values
         for parent in parents:
             holder = holder.get(parent) if isinstance(holder, dict) else None
-        if isinstance(holder, dict) and isinstance(text := holder.get(name), str) and text.strip():
+        if isinstance(holder, dict) and isinstance(text := holder.get(name), str):
             items = written_items(text)
-            if each and items is None:
+            if each and items is None and has_words(text):
                 raise ValueError(not_a_list(text))
             is_printed = re.search(rf"\{{\{{[{{&~\s]*{re.escape(path)}[~\s]*\}}", template)
-            if each or (isinstance(items, list) and not is_printed):
+            if items is not None and (each or (isinstance(items, list) and not is_printed)):
                 holder[name] = items
     return values
 

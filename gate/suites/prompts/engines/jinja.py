@@ -9,12 +9,12 @@ from jinja2 import FunctionLoader, StrictUndefined, TemplateSyntaxError, Undefin
 from jinja2.sandbox import SandboxedEnvironment
 
 from gate.suites.limits import MAX_MESSAGE_CHARS
-from gate.suites.prompts.engines.loops import not_a_list, written_items
+from gate.suites.prompts.engines.loops import has_words, not_a_list, written_items
 from gate.suites.prompts.engines.types import Outcome, Sources
 from gate.suites.readers.located_values import each_text
 
 _WANTS_LETTERS = re.compile(
-    r"\bfor (c in (input|word|text)|(ch|char|character|letter|digit) in \w*[^\Ws])\b|\| *list\b"
+    r"\bfor (c in (input|word|text)|(ch|char|character|letter|digit) in (?!ch))\b|\| *list\b"
 )
 
 
@@ -35,8 +35,9 @@ class _Text(str):
     def __iter__(self) -> Iterator[str]:
         whole = self if self.whole is None else self.whole
         is_list = written_items(whole) is not None
+        stays_whole = has_words(whole) and not whole.may_be_spelled
         for at, letter in enumerate(str(self)):
-            if is_list or (at and not whole.may_be_spelled):  # `first` takes only an initial.
+            if is_list or (at and stays_whole):  # `first` takes only an initial.
                 raise _Looped(whole)
             yield letter
 

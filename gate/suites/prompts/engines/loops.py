@@ -20,5 +20,10 @@ def written_items(text: str) -> list[Any] | dict[str, Any] | None:
     return None
 
 
+def has_words(text: str) -> bool:
+    """A blank may be looped over, and so may the marks by which a log's calls are matched."""
+    return any(map(str.isalnum, text))
+
+
 def not_a_list(text: str) -> str:
     return f'it loops over the text {text[:40]!r}, and needs a list such as ["a", "b"]'
