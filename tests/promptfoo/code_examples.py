@@ -34,7 +34,7 @@ JAVASCRIPT = [
     (negated(js("output.length / 10", threshold=0.5)), "four", "fives"),
     (js("({pass: output === 'a', score: 0.1, reason: 'r'})", threshold=0.5), "a", "b"),
     (js("JSON.parse(output.slice(1)).a.b === 1"), '={"a": {"b": 1}}', "={}"),
-    (negated(js("JSON.parse(output) === 1")), "2", "no JSON"),
+    (negated(js("JSON.parse(output.slice(1)) === 1")), "=2", "no JSON"),
     (js("output === context.test.metadata.word"), "meta", "data"),
     (js("file://rules.js", config={"most": 3}), "abc", "abcd"),
     (js("file://lib/rules.mjs:names"), "Oslo!", "Rome!"),
