@@ -22,6 +22,9 @@ UNKNOWN = "(unknown)"
 SHIPPED = "prompt-gate:"
 """Starts a word of a command that names one of our own scripts, wherever that is installed."""
 
+MOST_CALLS_A_TURN = 10
+"""A model that is still calling tools after so many replies has failed the turn."""
+
 Api = Literal["chat", "responses", "messages"]
 """Chat Completions, OpenAI's Responses, or Anthropic's Messages."""
 
@@ -108,6 +111,15 @@ class App:
 
 
 @dataclass(frozen=True)
+class Turn:
+    """One step of a conversation. For a prompt, what has been said goes between its messages."""
+
+    input: str
+    before: tuple[Mapping[str, Any], ...] = ()
+    after: tuple[Mapping[str, Any], ...] = ()
+
+
+@dataclass(frozen=True)
 class Request:
     """One thing to ask a model. An embedding request has one message: the text to embed.
 
@@ -136,6 +148,16 @@ class Request:
     """The case checks the application's tool calls, so the application should report them."""
     fresh: bool = False
     """The application must answer in a process that has not seen this request."""
+    turns: tuple[Turn, ...] = ()
+    """A conversation's steps. The other fields are those of its first call."""
+    tool_results: Mapping[str, str] = field(default_factory=dict)
+    """A call to one of these tools gets this result, and the model is asked again."""
+    users_after_images: int = 0
+    """In a later turn, the images stay with the first: so many user messages from the end."""
+
+    @property
+    def takes_several_calls(self) -> bool:
+        return bool(self.turns or self.tool_results)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -146,7 +168,8 @@ class Request:
         # Defaults are left out, so that a new setting does not make earlier baselines stale.
         api = [] if self.api == "chat" else [self.api]
         app = [self.app.fingerprint] if self.app else []
-        return digest(*parts, *api, *app, *(image.fingerprint for image in self.images))
+        later = [[*map(vars, self.turns), self.tool_results]] if self.takes_several_calls else []
+        return digest(*parts, *api, *app, *(image.fingerprint for image in self.images), *later)
 
 
 @dataclass(frozen=True)
@@ -183,6 +206,7 @@ class Reply:
     finish: str = "stop"
     """The provider's finish reason, or one of ours: `invalid` if the provider discarded the output,
     `capped` if it answered with an error that says the output limit was reached,
+    `endless` if it never stopped calling tools,
     and `rejected` if it refuses the request of the head commit but not that of the base."""
     refusal: str | None = None
     tool_calls: tuple[ToolCall, ...] = ()
@@ -195,6 +219,8 @@ class Reply:
     """Only where the reply had a call of its own, as it has in production."""
     with_built_in: tuple[ToolCall, ...] = ()
     """`tool_calls` and the calls to the provider's own tools, in order, if it made any of those."""
+    earlier: tuple["Reply", ...] = ()
+    """In a conversation, the replies to the turns before this one."""
 
     @property
     def all_calls(self) -> tuple[ToolCall, ...]:
@@ -227,7 +253,9 @@ class Sample:
     """A check asks for a reply like this, so its being empty is no sign of an outage."""
 
     text: str = field(default="", compare=False)
-    """The reply without its reasoning, or else its refusal."""
+    """The reply without its reasoning, or else its refusal. For a conversation, all of it."""
+    transcript: tuple[str, ...] = field(default=(), compare=False)
+    """A conversation's messages, up to the first turn that failed."""
 
 
 LEADS = {"first": 1, "second": -1, "neither": 0}

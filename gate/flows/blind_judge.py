@@ -10,6 +10,7 @@ from gate.errors import GateError
 from gate.flows.sampling.judgements import Judgements
 from gate.flows.sampling.replies import LiveReplies
 from gate.grading.checks.with_model import Ask
+from gate.grading.conversation import each_turn
 from gate.grading.planted import reliably_gives, tells_apart
 from gate.messages import Reply, Sample
 from gate.suites.grading_rules import Check
@@ -113,11 +114,12 @@ def _samples(plan: SuitePlan, streams: SampleSource) -> Iterator[tuple[Case, Sam
 
 def _scores(case: Case, sample: Sample) -> Iterator[_Scored]:
     """Names are cut short, so two checks may have the same one. They are paired in order."""
-    left = [grader for check in case.grading.checks for grader in check.graders]
+    turns = [(case, sample.reply), *each_turn(case, sample.reply)]
+    left = [(grader, check.turn) for check in case.grading.checks for grader in check.graders]
     for name, score in sample.scores:
-        grader = left.pop([one.name for one in left].index(name))
+        grader, turn = left.pop([one.name for one, _ in left].index(name))
         if grader.kind == "judge":
-            yield _Scored(case, grader, sample.reply, score)
+            yield _Scored(turns[turn][0], grader, turns[turn][1], score)
 
 
 def _that_failed(case: Case, failures: Container[str]) -> Iterator[_Model]:

@@ -1,5 +1,6 @@
 """Grading one reply."""
 
+from dataclasses import replace
 from typing import Any
 
 from gate.grading.answers import fallback, is_disputed, read_answer
@@ -14,10 +15,13 @@ from gate.suites.judging import blocks_alone
 from gate.suites.types import Case
 from gate.text import shorten
 
+_UNREAD = NonAnswer.NO_LABEL, NonAnswer.SEVERAL_LABELS, NonAnswer.INVALID_JSON
 
-async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
-    """Raises MeasureError if a call to a judge or an embedding model fails."""
+
+async def grade(case: Case, whole: Reply, ask: Ask) -> Sample:
+    """Raises MeasureError if a call to a judge, an embedding model or a check in code fails."""
     grading, reading = case.grading, case.grading.reading
+    reply = _without_answered_calls(whole, case)
     text = text_as_sent(case, reply) if reading.as_sent else visible_text(reply.text)
     record = read_record(text) if _reads_json(grading) else ParsedJson(ABSENT, text[:3] == "```")
     shapes = _shapes(grading, reply, text, record)
@@ -27,6 +31,8 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
     broken: dict[str, str] = {}
     if answer is None and not _only_calls_tools(grading, reply, text):
         answer, broken = _answer(grading, text, usable)
+    if grading.may_give_no_answer and answer in _UNREAD and reading.schema is None:
+        answer = None
     readable = not isinstance(answer, NonAnswer)
     critical, needs_no_text = False, _only_uses_built_in(grading, reply, text)
     scores: list[tuple[str, float]] = []
@@ -37,7 +43,7 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
         if broken and check.graders and not (check.critical or grading.runs_every_check):
             continue  # The sample is already wrong, so the extra call is not needed.
         run = upheld if blocks_alone(case, check) else outcome
-        found = await run(check, Material(case, reply, text, usable, ask))
+        found = await run(check, Material(case, whole, text, usable, ask))
         scores += found.scores
         needs_no_text |= found.needs_no_text
         if found.problem:
@@ -57,7 +63,7 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
     return Sample(
         answer=str(answer or ("pass" if right else "fail")),
         right=bool(right) if grading.judges_accuracy else None,
-        reply=reply,
+        reply=whole,
         failures=tuple(broken),
         detail=detail or reply.refusal or "",
         critical=critical,
@@ -67,6 +73,13 @@ async def grade(case: Case, reply: Reply, ask: Ask) -> Sample:
         needs_no_text=needs_no_text,
         text=text or reply.refusal or "",
     )
+
+
+def _without_answered_calls(reply: Reply, case: Case) -> Reply:
+    """Like the provider's own, calls that got a result were steps on the way to the reply."""
+    left = tuple(call for call in reply.tool_calls if call.name not in case.request.tool_results)
+    is_same = left == reply.tool_calls
+    return reply if is_same else replace(reply, tool_calls=left, with_built_in=reply.all_calls)
 
 
 def _only_uses_built_in(grading: Grading, reply: Reply, text: str) -> bool:
@@ -120,6 +133,8 @@ def _non_answer(case: Case, reply: Reply, shapes: tuple[str, ...]) -> str | None
         return NonAnswer.APP_FAILED if case.request.app else NonAnswer.REQUEST_REJECTED
     if reply.finish == "invalid":
         return NonAnswer.INVALID_OUTPUT
+    if reply.finish == "endless":
+        return NonAnswer.ENDLESS_TOOLS
     if grading.reading.as_sent:
         return None
     for shape in ("refused", "truncated"):

@@ -2,27 +2,24 @@
 
 import re
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
-from gate.messages import Image, Request, digest
+from gate.messages import Request, digest
 from gate.suites import classes
 from gate.suites.expectations.answers import Answers
-from gate.suites.expectations.checks import CheckReader, equals_any
+from gate.suites.expectations.checks import CheckReader
 from gate.suites.expectations.code import CodeChecks
 from gate.suites.expectations.floors import case_floors, suite_floors
-from gate.suites.expectations.placeholders import fill_checks, placeholder_names
+from gate.suites.expectations.gradings import GradingReader
 from gate.suites.format.case import CaseSpec, ToleranceSpec
 from gate.suites.format.errors import Location
 from gate.suites.format.suite import SuiteSpec
-from gate.suites.grading_rules import Grading
 from gate.suites.prompts.messages import PromptReader, as_message
 from gate.suites.readers.files import Files, decode
-from gate.suites.readers.located_values import typed
 from gate.suites.requests.app import Application
+from gate.suites.requests.conversation import read_tool_results, render_turns, require_results
 from gate.suites.requests.images import read_images
 from gate.suites.requests.params import shared_request, tool_names
-from gate.suites.types import BlockOn, Case, CaseClass, Tolerance
+from gate.suites.types import Case, Tolerance
 
 _SIDE_BY_SIDE = "let a judge compare old replies with new ones: `side_by_side: {model: MODEL}`"
 
@@ -38,15 +35,17 @@ class CaseBuilder:
         files: Files,
         code: CodeChecks,
     ) -> None:
-        self._spec, self._prompt, self._location, self._files = spec, prompt, location, files
+        self._spec, self._prompt, self._files = spec, prompt, files
         self._answers = Answers(spec, location, files)
         self.gives_answer = self._answers.reading.gives_answer
         self._shared = shared_request(spec, self._answers.reading.schema, location, files)
         self.tools = tool_names(self._shared.params)
-        self._check_reader = CheckReader(spec, files, self.tools, code)
-        self._checks = self._check_reader.read(spec.checks, location)
-        self.reads_vars = any(check.reads("vars") for check in self._checks)
-        self.check_placeholders = placeholder_names(spec.checks, files)
+        self._offered = None if spec.app else self.tools
+        self._tool_results = read_tool_results(spec.tool_results, self._offered, location)
+        checks = CheckReader(spec, files, self.tools, code)
+        self._gradings = GradingReader(spec, location, files, self._answers, checks)
+        self.reads_vars = any(check.reads("vars") for check in self._gradings.checks)
+        self.check_placeholders = self._gradings.placeholders
         self.tolerance = _adjusted(Tolerance(), spec.tolerance)
         self.floors = suite_floors(spec, self._answers, location)
         self.recording = files.locate(spec.recording) if spec.recording else None
@@ -61,21 +60,25 @@ class CaseBuilder:
         spec = location.parse(CaseSpec)
         case_class = spec.case_class or self._spec.case_class
         classes.check_case(spec, case_class, self._spec, location)
-        if spec.input and self._spec.input_var in spec.vars:
+        turns = tuple(turn.input for turn in spec.turns)
+        if turns and spec.input:
+            raise location.error("cannot go with `turns`. Make it the first turn.", "input")
+        text = spec.input or next(iter(turns), "")
+        if text and self._spec.input_var in spec.vars:
             problem = "is filled by the case's `input`. Keep one of the two."
             raise location.error(problem, "vars", self._spec.input_var)
         history = tuple(as_message(turn, turn.text) for turn in spec.history)
-        text = spec.input or ""
         images = read_images(spec, location, self._files)
-        with location.at():
-            request = self._request(text, spec.vars, history, images, case_class)
-        grading = self._grading(spec, case_class, location, fill=fill)
-        if request.app and any(c.tools or c.kind == "calls_tool" for c in grading.checks):
-            request = replace(request, checks_tools=True)
+        own_results = read_tool_results(spec.tool_results, self._offered, location)
+        grading = replace(
+            self._gradings.read(spec, location, fill=fill),
+            strict_shape=case_class.rule.strict_shape,
+            recording=self._recording_hash if case_class.rule.replayed else "",
+        )
         case = Case(
             id=(spec.id or "").strip(),
             input=text,
-            request=request,
+            request=self._shared,
             grading=grading,
             case_class=case_class,
             runs=classes.case_runs(spec, case_class, self._spec),
@@ -87,18 +90,26 @@ class CaseBuilder:
             vars=spec.vars,
             history=history,
             images=images,
+            turns=turns,
+            tool_results=self._tool_results | own_results,
         )
+        require_results(grading, case.tool_results, self._offered or (), location)
+        with location.at():
+            request = self.request_for(case)
+        if request.app and any(c.tools or c.kind == "calls_tool" for c in grading.checks):
+            request = replace(request, checks_tools=True)
+        case = replace(case, request=request)
         if not self._is_graded_alone(case):
             case = self._with_no_expectation(case, location)
         if grading.runs_code:
-            context = digest(case.input_hash, grading.expect)
+            context = digest(case.input_hash, [one.expect for one in (grading, *grading.turns)])
             case = replace(case, grading=replace(grading, context=context))
         elif any(grader.kind == "judge" for check in grading.checks for grader in check.graders):
             case = replace(case, grading=replace(grading, context=case.input_hash))
         if case.id:
             return case
-        content = digest(text, spec.vars, history, *(image.fingerprint for image in images))
-        return replace(case, id=default_id(text, content))
+        more = *(image.fingerprint for image in images), *filter(None, (turns, own_results))
+        return replace(case, id=default_id(text, digest(text, spec.vars, history, *more)))
 
     def _is_graded_alone(self, case: Case) -> bool:
         """Side by side, a reply that misses the schema loses its pair, with no baseline."""
@@ -121,50 +132,16 @@ class CaseBuilder:
         return case
 
     def request_for(self, case: Case) -> Request:
-        return self._request(case.input, case.vars, case.history, case.images, case.case_class)
-
-    def _request(
-        self,
-        text: str,
-        variables: Any,
-        history: Any,
-        images: tuple[Image, ...],
-        case_class: CaseClass,
-    ) -> Request:
-        if isinstance(self._prompt, Application):
-            return self._prompt.request(text, variables, history, images)
-        messages = self._prompt.render(text, variables, history, has_images=bool(images))
-        request = replace(self._shared, messages=messages, images=images)
-        return classes.apply_class(request, case_class)
-
-    def _grading(
-        self, spec: CaseSpec, case_class: CaseClass, location: Location, *, fill: bool
-    ) -> Grading:
-        reading = self._answers.reading
-        checks = self._checks
-        filled = partial(fill_checks, case=spec, input_var=self._spec.input_var, files=self._files)
-        if self.check_placeholders:
-            shared = filled(self._spec.checks, location=replace(location, document=None))
-            checks = self._check_reader.read(shared, self._location)
-        own = filled(spec.checks, location=location) if fill else spec.checks
-        checks += self._check_reader.read(own, location)
-        # A check that asks for `expect` decides what it means, unless `answer` has said so.
-        is_for_code = not self._spec.answer and any(check.reads("expect") for check in checks)
-        with location.at("expect"):
-            acceptable, fields = self._answers.expect(None if is_for_code else spec.expect)
-        if acceptable and not reading.gives_answer:
-            acceptable, checks = (), (equals_any(acceptable), *checks)
-        return Grading(
-            reading,
-            acceptable,
-            fields,
-            checks,
-            runs_every_check=self._spec.block_on is BlockOn.NET_LOSS,
-            runs_own_tools=self._spec.app is not None,
-            expect=typed(spec.expect, lossless=True) if any(c.graders for c in checks) else None,
-            strict_shape=case_class.rule.strict_shape,
-            recording=self._recording_hash if case_class.rule.replayed else "",
-        )
+        """Another commit's case gets this suite's result for a tool that it has none for."""
+        prompt, images = self._prompt, case.images
+        if isinstance(prompt, Application):
+            request = prompt.request(case.input, case.vars, case.history, images)
+        else:
+            messages = prompt.render(case.input, case.vars, case.history, has_images=bool(images))
+            results = {**self._tool_results, **case.tool_results}
+            request = replace(self._shared, messages=messages, images=images, tool_results=results)
+            request = classes.apply_class(request, case.case_class)
+        return replace(request, turns=render_turns(prompt, case)) if case.turns else request
 
 
 def default_id(text: str, content: str) -> str:

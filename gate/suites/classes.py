@@ -53,7 +53,8 @@ def suite_runs(spec: SuiteSpec) -> int:
 
 def case_runs(case: CaseSpec, case_class: CaseClass, suite: SuiteSpec) -> int:
     """A case with rules of its own is measured as closely under either policy."""
-    has_own_rules = case.tolerance or case.require or any(check.critical for check in case.checks)
+    checks = (check for own in (case.checks, *(t.checks for t in case.turns)) for check in own)
+    has_own_rules = case.tolerance or case.require or any(check.critical for check in checks)
     return case_class.rule.runs(suite.runs if has_own_rules else suite_runs(suite))
 
 

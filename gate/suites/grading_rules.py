@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -24,6 +24,7 @@ class NonAnswer(StrEnum):
     REFUSED = "(refused)"
     TRUNCATED = "(truncated)"
     UNEXPECTED_TOOL = "(unexpected tool)"
+    ENDLESS_TOOLS = "(endless tool calls)"
     INVALID_OUTPUT = "(invalid output)"
     REQUEST_REJECTED = "(request rejected)"
     APP_FAILED = "(application failed)"
@@ -41,6 +42,8 @@ class Check:
     """The checks that a `not`, an `any_of` or a `group` combines. Its value holds their hashes."""
     code: App | None = field(default=None, compare=False)
     """What a `function` or a `command` runs."""
+    turn: int = 0
+    """In a conversation, the number of the reply that it reads."""
 
     @property
     def traits(self) -> Traits:
@@ -109,14 +112,28 @@ class Grading:
     """An application's tool calls are steps on the way to its reply, so none is unexpected."""
     expect: Any = None
     """As the case gives it, for a check in code."""
+    turns: tuple["Grading", ...] = ()
+    """What each turn of a conversation expects. `checks` holds the checks of all of them, and
+    `acceptable` is the last one's."""
+    may_give_no_answer: bool = False
+    """For a turn that expects none: a greeting need not have a label."""
+
+    def of_turn(self, number: int, among: int) -> "Grading":
+        own = self.turns[number - 1] if self.turns else self
+        is_read = own.acceptable or own.fields or (number == among and not self.judges_accuracy)
+        return replace(
+            own,
+            checks=tuple(check for check in self.checks if check.turn == number),
+            strict_shape=self.strict_shape,
+            may_give_no_answer=not is_read,
+        )
 
     @property
     def judges_accuracy(self) -> bool:
         """False where samples are neither right nor wrong, and only stability is judged."""
         schema_alone = self.reading.schema is not None and not self.reading.gives_answer
-        return bool(
-            self.acceptable or self.fields or self.checks or self.strict_shape or schema_alone
-        )
+        expects = any(one.acceptable or one.fields for one in (self, *self.turns))
+        return bool(expects or self.checks or self.strict_shape or schema_alone)
 
     @property
     def has_critical(self) -> bool:
@@ -125,6 +142,8 @@ class Grading:
     @property
     def expected(self) -> str:
         """The expectation in a few words; empty where there is none."""
+        if len(self.turns) > 1 and self.judges_accuracy:
+            return f"{len(self.turns)} right turns"
         parts = [" or ".join(self.acceptable)] if self.acceptable else []
         parts += [f"{path}: {json.dumps(v, ensure_ascii=False)}" for path, v in self.fields.items()]
         if parts or not self.judges_accuracy:
@@ -145,7 +164,10 @@ class Grading:
 
     @cached_property
     def fingerprint(self) -> str:
-        checks = sorted(digest(check.kind, check.value, check.critical) for check in self.checks)
+        checks = sorted(
+            digest(check.kind, check.value, check.critical, *filter(None, [check.turn]))
+            for check in self.checks
+        )
         return digest(
             self.reading.fingerprint,
             sorted(self.acceptable),
@@ -154,6 +176,7 @@ class Grading:
             self.strict_shape,
             self.recording,
             *([self.context] if self.context else []),
+            *(turn.fingerprint for turn in self.turns),
         )
 
 

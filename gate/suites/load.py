@@ -76,7 +76,7 @@ def _open(
     classes.check_suite(spec, location)
     prompt: PromptReader | Application
     if imported:
-        prompt = imported.prompt
+        prompt = imported.reader(app)
     elif app:
         prompt = Application(app)
     elif chat:
@@ -163,7 +163,8 @@ def _cases(
     size = 0
     for index, location in enumerate([*from_config, *own]):
         case = builder.build(location, fill=index >= len(from_config))
-        size += sum(len(message["content"] or "") for message in case.request.messages)
+        times = len(case.turns) + 1  # Each turn holds the prompt again.
+        size += times * sum(len(message["content"] or "") for message in case.request.messages)
         size += sum(len(image.data) for image in case.images)
         if size > MAX_SUITE_CHARS:
             problem = f"the requests pass {MAX_SUITE_CHARS:,} characters. Split the suite."

@@ -86,6 +86,9 @@ class Case:
     images: tuple[Image, ...] = ()
     side_by_side_only: bool = False
     """Nothing grades its reply alone, so it has no baseline."""
+    turns: tuple[str, ...] = ()
+    """The inputs of a conversation. `input` is the first."""
+    tool_results: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def input_hash(self) -> str:
@@ -93,7 +96,8 @@ class Case:
 
         An image counts by its path, so a file that is replaced is compared with its old content.
         """
-        return digest(self.input, self.vars, self.history, *(i.path for i in self.images))
+        later = filter(None, (self.turns, self.tool_results))
+        return digest(self.input, self.vars, self.history, *(i.path for i in self.images), *later)
 
     @property
     def rule(self) -> ClassRule:

@@ -1,13 +1,14 @@
 """Choosing the replies to show, and noticing repeats that are not independent."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from gate.messages import Sample
 from gate.verdict.results.check import Example
 from gate.verdict.results.facts import Listing, Remark, listed
 
 _MOST = 3
-_CHARS = 600
+_CHARS, _TRANSCRIPT_CHARS = 600, 2000
 
 
 def pick_examples(samples: Sequence[Sample]) -> tuple[Example, ...]:
@@ -18,7 +19,7 @@ def pick_examples(samples: Sequence[Sample]) -> tuple[Example, ...]:
     return tuple(
         Example(
             sample.answer,
-            _cut(whole_text(sample)),
+            _shown(sample),
             sample.right,
             sample.failures,
             sample.detail[:_CHARS],
@@ -28,14 +29,25 @@ def pick_examples(samples: Sequence[Sample]) -> tuple[Example, ...]:
 
 
 def whole_text(sample: Sample) -> str:
+    if sample.transcript:
+        return sample.text
     reply = sample.reply
     calls = [f"{call.name}({call.arguments})" for call in reply.tool_calls]
     return "\n".join(part for part in (reply.text, reply.refusal, *calls) if part)
 
 
-def _cut(text: str) -> str:
-    half = _CHARS // 2
-    return text if len(text) <= _CHARS else f"{text[:half]} … {text[-half:]}"
+def _shown(sample: Sample) -> str:
+    """Where a transcript is long, each message is cut, and the last one least."""
+    if sample.reply.finish == "rejected" or not sample.transcript:
+        return _cut(whole_text(replace(sample, transcript=())), _CHARS)
+    *earlier, last = sample.transcript
+    each = _TRANSCRIPT_CHARS // len(earlier)
+    return "\n".join([*(_cut(message, each) for message in earlier), _cut(last, _CHARS)])
+
+
+def _cut(text: str, most: int) -> str:
+    half = most // 2
+    return text if len(text) <= most else f"{text[:half]} … {text[-half:]}"
 
 
 def cache_warnings(cases: Iterable[tuple[str, Sequence[Sample]]]) -> list[Remark]:

@@ -46,7 +46,7 @@ def test_a_loss_blocks_and_a_harmless_edit_passes(project, model):
     assert (outcome.code, outcome.moved) == (1, {"C3": "regressed"})
     assert "Failed checks: function is_right" in outcome.comment
     assert "prompt-gate check --run-apps" in outcome.comment
-    assert outcome.report["spend"]["calls"] == len(model.calls)
+    assert outcome.report["calls"] == len(model.calls)
 
 
 def test_nothing_is_run_or_paid_for_without_permission(project, model):

@@ -9,7 +9,7 @@ from gate.errors import MeasureError
 from gate.flows.sampling.empty_replies import is_empty
 from gate.flows.sampling.judgements import Judgements
 from gate.flows.sampling.replies import RecordedReplies, ReplySource
-from gate.grading.grade import grade
+from gate.grading.conversation import grade_case
 from gate.messages import CHECK, Reply, Request, Sample
 from gate.providers.calls.pool import RejectionHandler
 from gate.suites.judging import screen_shares_judgements
@@ -96,7 +96,7 @@ class GradedSamples:
             0 if self._shares_judgements else index,
             fresh_from=0 if self.confirming else 1 if self.screening else None,
         )
-        sample = await judge.judged(grade(self.case, reply, judge.ask))
+        sample = await judge.judged(grade_case(self.case, reply, judge.ask))
         repeated = judge.gave_cached and not self.screening
         return replace(sample, reply=replace(reply, cached=True)) if repeated else sample
 

@@ -57,4 +57,8 @@ def _verdict(said: str) -> tuple[bool | None, float | None, str]:
     if passes is None and is_score and 0 <= score <= 1:  # 2 out of 5 must not pass.
         passes = score >= _PASSING_SCORE
     is_verdict = isinstance(passes, bool)
-    return passes if is_verdict else None, float(score) if is_score else None, str(reason or "")
+    return (
+        passes if is_verdict else None,
+        min(max(float(score), 0), 1) if is_score else None,
+        str(reason or ""),
+    )

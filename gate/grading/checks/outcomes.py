@@ -167,7 +167,8 @@ def text_as_sent(case: Case, reply: Reply) -> str:
 
 def judge_input(case: Case, text: str, reply: Reply) -> Mapping[str, Any]:
     """What a judge sees. The prompt is left out, so that it cannot tell head from control."""
-    context = {**case.vars, **({"earlier_turns": case.history} if case.history else {})}
+    known = {"earlier_turns": case.history, "tool_results": case.tool_results}
+    context = {**case.vars, **{name: value for name, value in known.items() if value}}
     calls = [{"name": call.name, "arguments": call.arguments} for call in reply.tool_calls]
     shown = {"input": case.input, "context": context, "reply": text}
-    return {**shown, "tool_calls": calls} if calls else shown
+    return {**shown, "tool_calls": calls} if calls and not case.turns else shown

@@ -14,6 +14,7 @@ from gate.messages import APP, CHECK, UNKNOWN, CallUsage, Reply, Request, Usage
 from gate.providers.apps.settings import AppSettings
 from gate.providers.backend import Backend, Retryable, TooLarge
 from gate.providers.calls.batch_size import BatchSize
+from gate.providers.calls.conversation import Conversation
 from gate.providers.calls.interleave import Interleaver
 from gate.providers.calls.rate_limit import RateLimiter
 from gate.providers.endpoints import LOCAL, batch_limit, find_endpoint, ignored_settings
@@ -73,6 +74,9 @@ class Pool:
         self._batches: dict[tuple[str, str], BatchSize] = {}
         self._interleaver = Interleaver()
         self._check_runs = itertools.count()
+        self._conversations: defaultdict[str, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(limits.concurrency)
+        )
         self._refused = RefusedChoices()
 
     def require(self, provider: str) -> None:
@@ -105,6 +109,9 @@ class Pool:
         elif request.app and separate:
             request = replace(request, fresh=True)
         job = _PendingRequest(request, deque(indices), deliver, on_rejection)
+        if request.takes_several_calls:
+            await gather_all([self._converse(job, index) for index in job.pending])
+            return
         # In turn, one process of an application can serve every case once before any is repeated.
         if request.app or (separate and request.provider != LOCAL):
             job.separate = True
@@ -122,6 +129,41 @@ class Pool:
         for backend in dict.fromkeys(backend for backend, _ in self._providers.values()):
             await backend.close()
         self._providers.clear()
+
+    async def _converse(self, job: _PendingRequest, index: int) -> None:
+        """Few are open at once, so that a call limit or an outage leaves few half done."""
+
+        async def call(request: Request) -> Reply:
+            got: dict[int, Reply] = {}
+            step = _PendingRequest(request, deque([index]), got.__setitem__, None, separate=True)
+            await self._work(step)
+            return got[index]
+
+        request, conversation = job.request, Conversation(job.request, call)
+        usage = self.usage[request.provider, request.model]
+        await self._interleaver.wait(request, index)
+        try:
+            async with self._conversations[request.provider]:
+                if job.stopped:
+                    return
+                try:
+                    outcome: Reply | Rejected = await conversation.run()
+                except Rejected as error:
+                    turn = f"Turn {len(conversation.replies) + 1}: " * bool(request.turns)
+                    outcome = Rejected(f"{turn}{error}")
+            if isinstance(outcome, Reply):
+                usage.replies += 1  # One conversation is one sample.
+            elif job.on_rejection:
+                reply = await job.on_rejection(outcome)
+                outcome = replace(reply, earlier=tuple(conversation.replies))
+            else:
+                raise outcome
+            job.deliver(index, outcome)
+        except MeasureError:
+            job.stopped = True
+            raise
+        finally:
+            usage.replies -= len(conversation.calls)
 
     async def _work_in_turn(self, job: _PendingRequest, index: int) -> None:
         await self._interleaver.wait(job.request, index)
@@ -307,4 +349,4 @@ def can_batch(request: Request) -> bool:
     """Seeded samples each need their own seed, and vLLM refuses a batch at temperature 0."""
     greedy = request.temperature == 0 and request.provider != LOCAL
     has_n = request.kind == "chat" and request.api == "chat" and not request.app
-    return has_n and not greedy and "seed" not in request.params
+    return has_n and not (greedy or "seed" in request.params or request.takes_several_calls)

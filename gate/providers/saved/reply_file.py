@@ -45,9 +45,14 @@ def header_line(header: Mapping[str, Any]) -> str:
 
 
 def reply_line(key: Key, index: int, reply: Reply) -> str:
-    fields = {name: value for name, value in asdict(reply).items() if value or name == "text"}
+    fields = _fields(reply)
     scope = {"scope": key[0]} if key[0] else {}
     return json.dumps({**scope, "request": key[1], "sample": index, "reply": fields}) + "\n"
+
+
+def _fields(reply: Reply) -> dict[str, Any]:
+    fields = asdict(reply) | {"earlier": [_fields(replace(r, usage=None)) for r in reply.earlier]}
+    return {name: value for name, value in fields.items() if value or name == "text"}
 
 
 @cache

@@ -22,6 +22,8 @@ from gate.suites.format.field_types import (
 from gate.suites.format.messages import HistorySpec
 from gate.suites.limits import MAX_IMAGES
 
+MAX_TURNS = 50
+
 
 class ToleranceSpec(Spec):
     case: Share | None = Field(None, description="Drop in one case's accuracy. Default 0.2.")
@@ -47,16 +49,29 @@ Images = Annotated[
 ]
 
 
+Expect = Annotated[Any, either(Scalar, list[Scalar], dict[str, Any], None)]
+
+
+class StepSpec(Spec):
+    input: Input = Field(description="The user's message.")
+    expect: Expect = Field(None, description="What this turn's reply should answer.")
+    checks: list[CheckSpec] = Field([], description="What this turn's reply must satisfy.")
+
+
 class CaseSpec(Spec):
     id: Text | None = Field(None, description="Unique in the suite. Default: made from the input.")
     input: Input | None = Field(None, description="The user's message.")
-    expect: Annotated[Any, either(Scalar, list[Scalar], dict[str, Any], None)] = Field(
+    expect: Expect = Field(
         None, description="A label, several acceptable labels, or fields of a JSON reply."
     )
     vars: Values = Field({}, description="Values for the prompt's placeholders.")
     images: Images = Field([], description="Image files, sent with the input.")
     files: Texts = Field([], description="PDF files, sent with the input.")
     history: list[HistorySpec] = Field([], description="Earlier turns, sent before the input.")
+    turns: list[StepSpec] = Field(
+        [], max_length=MAX_TURNS, description="Instead of `input`: the steps of a conversation."
+    )
+    tool_results: Values = Field({}, description="Added to the suite's, or in their place.")
     checks: list[CheckSpec] = Field([], description="Added to the suite's checks.")
     case_class: Class | None = Field(None, alias="class", description="Default: the suite's.")
     tolerance: ToleranceSpec | None = Field(None, description="Replaces the suite's tolerance.")

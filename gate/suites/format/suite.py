@@ -17,6 +17,7 @@ from gate.suites.format.field_types import (
     Spec,
     Temperature,
     Text,
+    Values,
     either,
 )
 from gate.suites.format.messages import Messages
@@ -121,6 +122,7 @@ class SuiteSpec(Spec):
     tools: Annotated[Any, either(str, list[dict[str, Any]])] = Field(
         None, description="Tool definitions, or their file."
     )
+    tool_results: Values = Field({}, description="What each tool gives back, by its name.")
     answer: AnswerSpec | None = Field(None, description="How to read the answer in a reply.")
     cases: Annotated[Any, either(str, list[str | CaseSpec])] = Field(
         description="A case file, several, or the cases themselves."

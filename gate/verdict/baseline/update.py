@@ -72,7 +72,8 @@ def renew(
 def _before_the_edit(case: Case, earlier: BaselineEntry, entry: BaselineEntry) -> float:
     """The earlier request's accuracy today. Only labels can be graded again from their counts."""
     grading, old = case.grading, earlier.tally
-    only_labels = grading.acceptable and not (grading.checks or grading.fields or old.failures)
+    others = grading.checks or grading.fields or grading.turns or old.failures
+    only_labels = grading.acceptable and not others
     if only_labels and earlier.request != entry.request and old.answers.keys() - {"pass", "fail"}:
         return sum(old.answers.get(label, 0) for label in grading.acceptable) / old.samples
     return _rate(entry).share

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import ceil
 
-from gate.messages import Request, Sample
+from gate.messages import MOST_CALLS_A_TURN, Request, Sample
 from gate.suites.judging import MOST_JUDGEMENTS, blocks_alone, screen_shares_judgements
 from gate.suites.types import Case, Prices, Tolerance
 from gate.verdict.check import run_comparisons
@@ -65,6 +65,7 @@ async def forecast(plan: SuitePlan, batch_size: Callable[[Request], int]) -> For
         for case, stage, count in source.drawn():
             if not case.rule.replayed:
                 own = count if stage is Stage.CONFIRM else ceil(count / batch_size(case.request))
+                own *= _calls_a_reply(case.request, 2)
                 samples += count
                 calls += own + len(case.grading.grader_providers) * _judged(case, stage, count)
                 cost += _cost(case, own, count, prices) if prices else 0
@@ -102,7 +103,8 @@ def _cost(case: Case, calls: int, samples: int, prices: Prices) -> float:
     only_a_label = case.grading.reading.labels and not case.grading.reading.field
     written = _LABEL_TOKENS if only_a_label else _TEXT_TOKENS
     return (
-        calls * len(sent) / _CHARS_A_TOKEN * prices.input + samples * written * prices.output
+        calls * len(sent) / _CHARS_A_TOKEN * prices.input
+        + max(samples, calls) * written * prices.output
     ) / 1e6
 
 
@@ -118,13 +120,17 @@ def _chances(comparison: Comparison, case: Case) -> Chances:
     return {Sample("right", True): accuracy, Sample("wrong", False): 1 - accuracy}
 
 
+def _calls_a_reply(request: Request, with_tools: int) -> int:
+    return (len(request.turns) or 1) * (with_tools if request.tool_results else 1)
+
+
 def _calls_a_sample(case: Case) -> int:
     graders = sum(
         sum(not grader.code for grader in check.graders)
         * (MOST_JUDGEMENTS if blocks_alone(case, check) else 1)
         for check in case.grading.checks
     )
-    return 0 if case.rule.replayed else 1 + graders
+    return 0 if case.rule.replayed else _calls_a_reply(case.request, MOST_CALLS_A_TURN) + graders
 
 
 def _most_samples(plan: SuitePlan, comparison: Comparison) -> int:

@@ -23,6 +23,7 @@ _FAULTS: Mapping[str, str] = {
     NonAnswer.REQUEST_REJECTED: "was refused by the provider",
     NonAnswer.APP_FAILED: "is a failure of the application",
     NonAnswer.INVALID_OUTPUT: "was discarded by the provider as invalid",
+    NonAnswer.ENDLESS_TOOLS: "never stopped calling tools",
     NonAnswer.INVALID_JSON: "is not the JSON that the suite reads",
     NonAnswer.SCHEMA_MISMATCH: "does not meet the suite's schema",
 }
@@ -80,7 +81,7 @@ def content(case: Case, sample: Sample) -> tuple[object, ...]:
     """Equal for replies that the user's code could not tell apart."""
     calls = ((call.name, _canonical(call.arguments)) for call in sample.reply.tool_calls)
     found = label(case, sample)
-    return found, found or _canonical(sample.text), *calls
+    return found, (not case.turns and found) or _canonical(sample.text), *calls
 
 
 def _canonical(text: str) -> str:

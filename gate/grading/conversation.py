@@ -1,0 +1,92 @@
+"""Grading a conversation. It is one sample, and it is right only if every turn is."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from gate.grading.checks.with_model import Ask
+from gate.grading.grade import grade
+from gate.messages import Reply, Sample
+from gate.suites.grading_rules import NonAnswer
+from gate.suites.types import Case
+
+_NON_ANSWERS = frozenset(NonAnswer)
+
+
+def each_turn(case: Case, reply: Reply) -> Iterator[tuple[Case, Reply]]:
+    """Each answered turn as a case of its own, with the earlier turns as its history."""
+    history = case.history
+    for number, (text, one) in enumerate(zip(case.turns, (*reply.earlier, reply), strict=False), 1):
+        grading = case.grading.of_turn(number, len(case.turns))
+        yield replace(case, input=text, history=history, grading=grading, turns=()), one
+        said = {"role": "assistant", "content": "\n".join(_lines(one))}
+        history = (*history, {"role": "user", "content": text}, said)
+
+
+async def grade_case(case: Case, reply: Reply, ask: Ask) -> Sample:
+    if not case.turns:
+        return await grade(case, reply, ask)
+    turns = list(each_turn(case, reply))
+    samples = [await grade(turn, one, ask) for turn, one in turns]
+    broken = [
+        _broken(number, samples[number - 1], turn) for number, (turn, _) in enumerate(turns, 1)
+    ]
+    if len(turns) < len(case.turns) and not broken[-1]:
+        why = "it called a tool that has no `tool_results`" if reply.tool_calls else "it was empty"
+        broken[-1] = {f"turn {len(turns)}: goes on": f"the conversation ended, as {why}"}
+    failed = next((number for number, found in enumerate(broken, 1) if found), 0)
+    said = [
+        (who, text)
+        for (turn, one) in turns
+        for who, text in (("User", turn.input), ("Assistant", "\n".join(_lines(one))))
+    ]
+    return Sample(
+        answer=_answer(case, [turn for turn, _ in turns], samples, bool(failed)),
+        right=not failed if case.grading.judges_accuracy else None,
+        reply=reply,
+        failures=tuple(name for found in broken for name in found),
+        detail=f"turn {failed}: {next(iter(broken[failed - 1].values()))}" if failed else "",
+        critical=any(sample.critical for sample in samples),
+        shapes=tuple(dict.fromkeys(shape for sample in samples for shape in sample.shapes)),
+        scores=tuple(score for sample in samples for score in sample.scores),
+        needs_no_text=samples[-1].needs_no_text,
+        text="\n".join(f"{who}: {text}" for who, text in said),
+        transcript=tuple(f"{who}: {text}" for who, text in said[: 2 * failed or None]),
+    )
+
+
+def _lines(reply: Reply) -> Iterator[str]:
+    yield from (f"[calls {call.name}({call.arguments})]" for call in reply.tool_calls)
+    yield from filter(None, [reply.text or reply.refusal])
+
+
+def _broken(number: int, sample: Sample, turn: Case) -> dict[str, str]:
+    """What went wrong in one turn, by the name that reports give it."""
+    prefix, wanted = f"turn {number}: ", " or ".join(turn.grading.acceptable)
+    names = [name if name.startswith(prefix) else prefix + name for name in sample.failures]
+    broken = dict.fromkeys(names, sample.detail)
+    if sample.answer in _NON_ANSWERS:
+        return {prefix + sample.answer.strip("()"): sample.answer.strip("()"), **broken}
+    if wanted and sample.answer not in turn.grading.acceptable:
+        return {
+            f"{prefix}answers {wanted}": f"the answer is {sample.answer}, not {wanted}",
+            **broken,
+        }
+    if sample.right is False and not broken:
+        return {f"{prefix}well formed": ", ".join(sample.shapes)}
+    return broken
+
+
+def _answer(case: Case, turns: Sequence[Case], samples: Sequence[Sample], failed: bool) -> str:
+    """The last turn's, unless another is forbidden or no answer at all."""
+    forbidden = (
+        sample.answer
+        for turn, sample in zip(turns, samples, strict=True)
+        if sample.answer in case.floors.never and sample.answer not in turn.grading.acceptable
+    )
+    unread = (sample.answer for sample in reversed(samples) if sample.answer in _NON_ANSWERS)
+    is_read = len(turns) == len(case.turns) and case.grading.acceptable
+    if is_read or not case.grading.judges_accuracy:
+        usual = samples[-1].answer
+    else:
+        usual = "fail" if failed else "pass"
+    return next(forbidden, None) or next(unread, usual)

@@ -1,0 +1,97 @@
+"""One sample of a case with `turns` or `tool_results`: several calls, each built on the last."""
+
+import uuid
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from gate.messages import MOST_CALLS_A_TURN, CallUsage, Reply, Request, Turn
+
+Message = Mapping[str, Any]
+
+
+class Conversation:
+    def __init__(self, request: Request, call: Callable[[Request], Awaitable[Reply]]) -> None:
+        self.replies: list[Reply] = []
+        """One for each turn that has been answered."""
+        self.calls: list[Reply] = []
+        self._request, self._call = request, call
+        self._so_far: list[Message] = []
+        self._id = str(uuid.uuid4())
+        self._call_numbers = count(1)
+
+    async def run(self) -> Reply:
+        """It stops early at a reply that no next message could follow."""
+        request = self._request
+        for turn in request.turns or [Turn("")]:
+            reply = await (self._ask_app(turn) if request.app else self._ask_model(turn))
+            self.replies.append(reply)
+            said = reply.text or reply.refusal or ""
+            waits = bool(self.calls[-1].tool_calls)
+            if not request.app and (waits or not said.strip() or reply.finish == "invalid"):
+                break
+            self._so_far.append({"role": "assistant", "content": said})
+        used = [call.usage for call in self.calls if call.usage]
+        usage = CallUsage(
+            sum(one.input_tokens for one in used),
+            sum(one.output_tokens for one in used),
+            round(sum(one.seconds for one in used), 4),
+        )
+        return replace(
+            self.replies[-1],
+            earlier=tuple(self.replies[:-1]),
+            cached=any(call.cached for call in self.calls),
+            usage=usage,
+        )
+
+    async def _ask_app(self, turn: Turn) -> Reply:
+        request = self._request
+        params = {
+            **request.params,
+            "input": turn.input,
+            "history": [*request.params["history"], *self._so_far],
+            "conversation_id": self._id,
+            "turns_left": len(request.turns) - len(self.replies) - 1,
+        }
+        self._so_far.append({"role": "user", "content": turn.input})
+        return await self._send(params=params, images=() if self.replies else request.images)
+
+    async def _ask_model(self, turn: Turn) -> Reply:
+        """The reply holds the turn's last text, and every call that was made on the way to it."""
+        request, first, steps = self._request, len(self.calls), list[Message]()
+        start = (*turn.before, *self._so_far, *turn.after) if self.replies else request.messages
+        later_users = sum(m["role"] == "user" for m in (*self._so_far[1:], *turn.after))
+        for _ in range(MOST_CALLS_A_TURN):
+            reply = await self._send(
+                messages=(*start, *steps), users_after_images=later_users if self.replies else 0
+            )
+            names = {call.name for call in reply.tool_calls}
+            is_whole = reply.finish not in ("length", "capped", "content_filter", "invalid")
+            if not (names and is_whole and names <= request.tool_results.keys()):
+                break
+            steps += self._tool_messages(reply)
+        else:
+            reply = replace(reply, finish="endless")
+        self._so_far += [{"role": "user", "content": turn.input}, *steps]
+        made = self.calls[first:]
+        calls = tuple(call for one in made for call in one.tool_calls)
+        every = tuple(call for one in made for call in one.all_calls)
+        return replace(reply, tool_calls=calls, with_built_in=every if every != calls else ())
+
+    def _tool_messages(self, reply: Reply) -> Iterator[Message]:
+        # Mistral takes only ids of nine letters and digits.
+        calls = {f"call{next(self._call_numbers):05}": call for call in reply.tool_calls}
+        listed = [
+            {"id": id_, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+            for id_, c in calls.items()
+        ]
+        yield {"role": "assistant", "content": reply.text or None, "tool_calls": listed}
+        for id_, call in calls.items():
+            result = self._request.tool_results[call.name]
+            yield {"role": "tool", "tool_call_id": id_, "content": result}
+
+    async def _send(self, **changes: Any) -> Reply:
+        request = replace(self._request, turns=(), tool_results={}, **changes)
+        self.calls.append(await self._call(request))
+        return self.calls[-1]
