@@ -35,7 +35,7 @@ class _Text(str):
     def __iter__(self) -> Iterator[str]:
         whole = self if self.whole is None else self.whole
         is_list = written_items(whole) is not None
-        stays_whole = has_words(whole) and not whole.may_be_spelled
+        stays_whole = has_words(str(whole)) and not whole.may_be_spelled
         for at, letter in enumerate(str(self)):
             if is_list or (at and stays_whole):  # `first` takes only an initial.
                 raise _Looped(whole)
