@@ -12,6 +12,7 @@ from gate.authoring.yaml_text import block, flow
 from gate.errors import InputError
 from gate.file_tree import Tree
 from gate.providers.endpoints import DEFAULT_MAX_TOKENS, LOCAL
+from gate.suites.cases.keys import values_of_key
 from gate.suites.classes import FIRST_TOTAL, NET_LOSS_FROM
 from gate.suites.format.suite import ColumnsSpec
 from gate.suites.readers.files import Files
@@ -94,7 +95,7 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
     elif found.kind == "list of messages":
         lines.append(f"messages: {relative(options.prompt, folder)}")
     elif found.kind == "one message" and (
-        input_var or (cases and not any("input" in case.document for case in cases))
+        input_var or (cases and not any(values_of_key(case, "input") for case in cases))
     ):
         lines += ["messages:", f"  - {{role: user, file: {relative(options.prompt, folder)}}}"]
     else:
@@ -104,7 +105,9 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
     if found.syntax:
         lines.append(f"template: {found.syntax}")
     answer = _answer(guess_labels(cases, options.field, found.text), options.field)
-    with_grading = sum("expect" in case.document or "checks" in case.document for case in cases)
+    with_grading = sum(
+        bool(values_of_key(c, "expect") or values_of_key(c, "checks")) for c in cases
+    )
     graded = bool(answer or options.judge) or 0 < with_grading == len(cases)
     lines += answer if graded else [_HOW_TO_GRADE]
     provider = options.provider if options.app else None

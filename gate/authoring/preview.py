@@ -27,6 +27,7 @@ def preview(case: Case, *, graded: bool) -> list[str]:
         text = _ends(str(message["content"] or "").strip("\n"))
         lines += [f"  [{message['role']}]", textwrap.indent(text, "    ")]
     lines += [f"  [{'PDF' if image.is_pdf else 'image'}] {image.path}" for image in request.images]
+    lines += [f"  That is the first of {len(case.turns)} turns."] * (len(case.turns) > 1)
     if not graded:
         return [*lines, "Its reply cannot be graded yet: it has no expected answer and no checks."]
     if case.side_by_side_only:

@@ -10,6 +10,7 @@ from gate.authoring.guess.placeholders import NameRoles
 from gate.authoring.guess.prompt import FoundPrompt
 from gate.errors import InputError
 from gate.suites.cases.columns import Columns
+from gate.suites.cases.keys import values_of_key
 from gate.suites.cases.load import read_cases, read_grid
 from gate.suites.format.case import CaseSpec
 from gate.suites.format.errors import Location
@@ -81,7 +82,7 @@ class CaseFile:
         columns = Columns(spec, names - {input_var}, input_var or "input")
         cases = read_cases(self.reference, self.files, columns, needs_expectation=needs_expectation)
         unfilled = {name for name in needed - _variables(cases) if plain.role(name) != "expect"}
-        if not any("input" in case.document for case in cases):
+        if not any(values_of_key(case, "input") for case in cases):
             return cases, None
         if input_var or len(unfilled) != 1:
             return cases, input_var
@@ -94,7 +95,7 @@ class CaseFile:
         return cases, name
 
     def _takes_input(self, name: str, found: FoundPrompt, cases: Sequence[Location]) -> bool:
-        inputs = [str(case.document.get("input", "")) for case in cases]
+        inputs = [str(text) for case in cases for text in values_of_key(case, "input")]
         return may_take_input(name, found.text, self.prompt_reference, inputs)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gate.suites.cases.cells import Cell
+from gate.suites.cases.keys import values_of_key
 from gate.suites.format.errors import Location
 from gate.suites.format.field_types import as_text
 from gate.suites.normalize import label_key
@@ -15,7 +16,7 @@ _LONGEST_LABEL = 60
 
 def guess_labels(cases: Sequence[Location], field: str | None, prompt: str) -> list[str]:
     """The expected labels, spelled as in the prompt or as in most cases. Empty for free text."""
-    expected = [case.document.get("expect") for case in cases]
+    expected = [value for case in cases for value in values_of_key(case, "expect")]
     expected = [value.get(field) if isinstance(value, dict) else value for value in expected]
     found = [text.strip() for value in expected for text in _expected(value)]
     alone = {label_key(text) for text in found}

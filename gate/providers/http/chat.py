@@ -43,7 +43,8 @@ def with_images(
     """
     messages = list(request.messages)
     if request.images:
-        last = max(index for index, message in enumerate(messages) if message["role"] == "user")
+        users = [index for index, message in enumerate(messages) if message["role"] == "user"]
+        last = users[-1 - request.users_after_images]
         text = messages[last]["content"]
         parts = [{"type": text_type, "text": text}] if text else []
         parts += [image_part(one, f"file-{at}.pdf") for at, one in enumerate(request.images, 1)]

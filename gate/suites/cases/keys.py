@@ -58,6 +58,13 @@ def from_record(location: Location, index: int, columns: Columns, *, strict: boo
     return _with_id_as_label(replace(numbered, document=case))
 
 
+def values_of_key(case: Location, key: str) -> list[Any]:
+    """What a case and each of its turns give for a key, before the case has been checked."""
+    turns = case.document.get("turns")
+    parts = [case.document, *(turns if isinstance(turns, list) else ())]
+    return [part[key] for part in parts if isinstance(part, dict) and key in part]
+
+
 @lru_cache(maxsize=1024)
 def closest_key(name: str) -> str | None:
     """The key that a name equals or misspells. Short keys, such as `id`, must match exactly."""

@@ -7,7 +7,7 @@ from gate.suites.cases.columns import Columns
 from gate.suites.cases.contents import by_contents
 from gate.suites.cases.csv import read_delimited
 from gate.suites.cases.grid import TOO_MANY_CASES, Grid
-from gate.suites.cases.keys import closest_key, from_grid, from_record
+from gate.suites.cases.keys import closest_key, from_grid, from_record, values_of_key
 from gate.suites.cases.xlsx import read_workbook
 from gate.suites.format.errors import Location
 from gate.suites.limits import MAX_CASES
@@ -71,7 +71,7 @@ def read_cases(
         locations = list(from_grid(grid, path, columns))
         names, line = grid.header, grid.header_line
     if locations and not (
-        columns.expect_is_chosen or any("expect" in c.document for c in locations)
+        columns.expect_is_chosen or any(values_of_key(c, "expect") for c in locations)
     ):
         with Location(path, line=line).at():
             _refuse_lost_expectation(names, columns, needs_expectation, ending in _DOCUMENTS)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import chain, repeat
 
 from gate.suites.grading_rules import AnswerRules, Grading
 from gate.suites.types import BlockOn, Case, Floors, Suite, Tolerance
@@ -67,16 +68,18 @@ def _case_weakenings(old: Case, new: Case | None, base: Suite) -> Iterator[str]:
     if new is None:
         yield "Removes cases"
         return
-    if (new.input, new.history) != (old.input, old.history):
+    if (new.input, new.history, new.turns) != (old.input, old.history, old.turns):
         yield "Edits the input"
     elif any(new.vars.get(name) != value for name, value in old.vars.items()):
         yield "Edits the variables"
+    if any(new.tool_results.get(name) != result for name, result in old.tool_results.items()):
+        yield "Edits the tool results"
     if [i.fingerprint for i in new.images] != [i.fingerprint for i in old.images]:
         has_pdf = any(image.is_pdf for image in (*old.images, *new.images))
         yield "Changes the files" if has_pdf else "Changes the images"
     if new.case_class is not old.case_class:
         yield f"Changes the class from {old.case_class} to {new.case_class}"
-    yield from _looser_grading(old.grading, new.grading)
+    yield from dict.fromkeys(_looser_grading(old.grading, new.grading))
     yield from _looser_tolerance(old.tolerance, new.tolerance)
     if base.block_on is BlockOn.NET_LOSS and old.has_own_tolerance and not new.has_own_tolerance:
         yield "Removes the case's own tolerance, so it is no longer judged alone"
@@ -99,8 +102,13 @@ def _looser_grading(old: Grading, new: Grading) -> Iterator[str]:
     for path, value in old.fields.items():
         if path not in new.fields or new.fields[path] != value:
             yield f"Removes or edits the expected field {path}"
+    if old.expect is not None and new.expect != old.expect and not (old.acceptable or old.fields):
+        yield "Changes the expected value"
+    for was, now in zip(old.turns, chain(new.turns, repeat(Grading())), strict=False):
+        yield from _looser_grading(was, now)
     for check in old.checks:
-        kept = [c for c in new.checks if (c.kind, c.value) == (check.kind, check.value)]
+        same = check.kind, check.value, check.turn
+        kept = [c for c in new.checks if (c.kind, c.value, c.turn) == same]
         if not kept:
             yield f"Removes or edits the check {check.name}"
         elif check.critical and not any(other.critical for other in kept):
