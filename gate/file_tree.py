@@ -40,17 +40,23 @@ class EmptyTree:
 
 
 class Overlay:
-    """A tree as it would be with some files written."""
+    """A tree as it would be with some files written. None stands for a file that is removed."""
 
-    def __init__(self, tree: Tree, files: Mapping[str, bytes]) -> None:
-        self._tree = tree
-        self._files = files
+    def __init__(self, tree: Tree, files: Mapping[str, bytes | None]) -> None:
+        self.tree = tree
+        self.files = files
 
     def paths(self) -> Sequence[str]:
-        return sorted({*self._tree.paths(), *self._files})
+        return sorted(
+            p for p in {*self.tree.paths(), *self.files} if self.files.get(p, 1) is not None
+        )
 
     def read(self, path: str) -> bytes | None:
-        return self._files[path] if path in self._files else self._tree.read(path)
+        return self.files[path] if path in self.files else self.tree.read(path)
+
+
+class Variant(Overlay):
+    """An application's files with part of an edit undone. It runs only in a temporary checkout."""
 
 
 def is_edited(base: Tree, head: Tree, path: str) -> bool:

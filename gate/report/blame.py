@@ -58,12 +58,14 @@ def _sentences(
         return "; ".join(names[:-1]) + "; and " + names[-1] if len(names) > 1 else names[0]
 
     places, parts = blame.places, len(blame.culprits)
+    problem = plain(shorten(blame.problem, 500))
     match blame.answer:
+        case Answer.NOT_SEARCHED:
+            return f"There was no search for the line that causes this. {problem}"
         case Answer.UNFINISHED:
-            problem = plain(shorten(blame.problem, 300))
             return f"The search for the line that causes this did not finish. {problem}"
         case Answer.NO_SINGLE_PART:
-            return "No single part of this edit was found to cause the loss."
+            return f"No single part of this edit was found to cause the loss. {problem}".strip()
         case Answer.EACH:
             cause = f"{parts} parts of this edit each do harm: {listed(places)}."
             repair = "With both undone" if parts == 2 else "With all of them undone"

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from gate.errors import GateError
+from gate.flows.blame.app_edit import AppEdit, needs_setup
 from gate.flows.blame.edit import SuiteEdit
 from gate.flows.blame.patch import Repair, write_patch
 from gate.flows.blame.variants import LiveVariants
@@ -12,7 +13,9 @@ from gate.flows.check import spent
 from gate.flows.prepare.suite_pairs import Trees
 from gate.flows.prepare.suites import PreparedCheck
 from gate.flows.sampling.replies import LiveReplies
-from gate.messages import UNKNOWN
+from gate.messages import UNKNOWN, App
+from gate.suites.grading_rules import NonAnswer
+from gate.text import list_ids
 from gate.verdict.blame.cases import moved_cases
 from gate.verdict.blame.search import find_cause
 from gate.verdict.plan import SuitePlan
@@ -57,13 +60,16 @@ def _harmful_edit(trees: Trees, plan: SuitePlan, suite: SuiteResult) -> SuiteEdi
         return None
     if any(case.request.provider == UNKNOWN for case in plan.base.cases):
         return None  # The base's prompt cannot be read, so there is nothing to go back to.
+    if plan.head.app:
+        is_changed = plan.base.app and plan.base.app.fingerprint != plan.head.app.fingerprint
+        return AppEdit(trees, plan.base, plan.head) if is_changed else None
     return SuiteEdit(trees, plan.base, plan.head)
 
 
 async def _blame(
     trees: Trees, plan: SuitePlan, suite: SuiteResult, source: LiveReplies
 ) -> tuple[Blame | None, Repair | None]:
-    if plan.head.app or not (edit := _harmful_edit(trees, plan, suite)):
+    if not (edit := _harmful_edit(trees, plan, suite)):
         return None, None
     blame = suite.blame if suite.reused else await _search(edit, plan, suite, source)
     if blame is None or not edit.has(blame):
@@ -81,6 +87,31 @@ async def _search(
     moved = *broken, *fixed
     pairs = [one.pair for one in moved if one.pair]
     variants = LiveVariants(edit, plan, [one.case for one in moved], source, pairs)
-    if not broken or len(list(islice(variants.parts_that_matter(edit.hunks), 2))) < 2:
-        return None
-    return await find_cause(edit.hunks, broken, fixed, variants)
+    parts = len(list(islice(variants.parts_that_matter(edit.hunks), 2))) if broken else 0
+    if not (broken and isinstance(edit, AppEdit) and plan.head.app):
+        return await find_cause(edit.hunks, broken, fixed, variants) if parts > 1 else None
+    broken = [c for c in broken if not c.result.head or c.result.head.usual != NonAnswer.APP_FAILED]
+    if reason := _why_not(plan.head.app, source):
+        return Blame(Answer.NOT_SEARCHED, problem=reason)
+    if not broken:
+        problem = "The application fails on the broken cases. Its error says where."
+        return Blame(Answer.NOT_SEARCHED, problem=problem)
+    if parts > 1 or (parts and edit.untried):
+        blame = await find_cause(edit.hunks, broken, fixed, variants)
+    else:
+        problem = "The edit has only one part." if parts else "No changed line can be undone."
+        blame = Blame(Answer.NOT_SEARCHED, problem=problem)
+    if edit.untried and not blame.culprits:
+        untried = (
+            f"Dependencies, binary and very long files are not tried: {list_ids(edit.untried, 4)}."
+        )
+        return replace(blame, problem=f"{blame.problem} {untried}".strip())
+    return blame
+
+
+def _why_not(app: App, source: LiveReplies) -> str | None:
+    if app.http and not app.serve:
+        return "A deployed service cannot be tried with a part of the edit undone."
+    if needs_setup(app):
+        return "`setup` may do more than install packages, so each try would need to run it."
+    return None

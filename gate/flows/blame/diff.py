@@ -49,11 +49,14 @@ class Differences:
         self.hunks: list[Part] = []
         self._seen: Counter[str] = Counter()
 
-    def add(self, file: str, old: str, new: str) -> None:
+    def add(self, file: str, old: str, new: str, unit: str = "sentence") -> None:
+        """The smallest part is a `sentence`, a `line` or the `file`."""
+
         def part(span: Span, splitters: Sequence[Callable[[str], list[str]]]) -> Part:
             a1, a2, b1, b2 = span
             was, now = _words(old[a1:a2]), _words(new[b1:b2])
-            if was and now and lines_of not in splitters and not _likeness(was, now):
+            in_line = unit == "sentence" and lines_of not in splitters
+            if was and now and in_line and not _likeness(was, now):
                 # The harm may be in what was removed or in what took its place, or need both.
                 smaller = [part(half, splitters) for half in ((a1, a2, b1, b1), (a2, a2, b1, b2))]
             elif splitters:
@@ -65,7 +68,8 @@ class Differences:
             return Part(edits_of(smaller), worded[0].smaller if len(worded) == 1 else (*worded,))
 
         hunks = _spans(old, new, (0, len(old), 0, len(new)), lines_of, lambda a, b, span: [span])
-        self.hunks += [part(hunk, (lines_of, _SENTENCE.findall)) for hunk in hunks]
+        cuts = {"file": (), "line": (lines_of,), "sentence": (lines_of, _SENTENCE.findall)}
+        self.hunks += [part(hunk, cuts[unit]) for hunk in hunks]
 
     def _keep(self, edit: Edit) -> str:
         content = digest(edit.old.strip(), edit.new.strip())[:8]
@@ -80,7 +84,7 @@ def undo(text: str, edits: Iterable[Edit]) -> str:
     for edit, end in zip(edits, [*(edit.start for edit in edits[1:]), len(text)], strict=False):
         result += text[position : edit.start] + edit.old
         position = edit.start + len(edit.new)
-        starts_line = not result[result.rfind("\n") + 1 :].strip()
+        starts_line = not result[result.rfind("\n") + 1 :].strip() and not edit.new.endswith("\n")
         if starts_line and not edit.old and edit.new.strip() and text.startswith(" ", position):
             position += 1  # The space after a line's first sentence goes with it.
         stays = text[position:end]
@@ -104,6 +108,10 @@ def _spans(
         for i1, i2, j1, j2 in divide(a, b, (a1, a2, b1, b2)) if kind != "equal" else ():
             if a[i1:i2] != b[j1:j2]:
                 yield at_a[i1], at_a[i2], at_b[j1], at_b[j2]
+
+
+def is_alike(old: str, new: str) -> bool:
+    return _likeness(_words(old), _words(new)) >= _ALIKE
 
 
 def _words(text: str) -> set[str]:

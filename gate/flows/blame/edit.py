@@ -14,7 +14,7 @@ from gate.suites.load import load_suite
 from gate.suites.readers.files import decode
 from gate.suites.types import Suite
 from gate.verdict.blame.trials import Edits
-from gate.verdict.results.blame import Answer, Blame, Place
+from gate.verdict.results.blame import Blame, Place
 
 
 class SuiteEdit:
@@ -24,40 +24,43 @@ class SuiteEdit:
         self._deleted: dict[str, str] = {}
         """Files that only base has. Undoing the line that named one brings it back."""
         differences = Differences()
-        old_files, new_files = _request_files(base), _request_files(head)
+        old_files, new_files = request_files(base), request_files(head)
         dropped = [path for path in old_files if path not in new_files]
         for path in dropped:
-            if trees.head.read(path) is None and (text := _text(trees.base, path)) is not None:
+            if trees.head.read(path) is None and (text := text_of(trees.base, path)) is not None:
                 self._deleted[path] = text
         for path in new_files:
             earlier = path if path in old_files else _take_predecessor(path, dropped)
-            old, new = _text(trees.base, earlier) or "", _text(trees.head, path)
+            old, new = text_of(trees.base, earlier) or "", text_of(trees.head, path)
             if new is not None and old != new:
                 self._texts[path] = new = saved_text(trees.head, path) or new
-                differences.add(path, _in_style_of(new, old), new)
+                differences.add(path, in_style_of(new, old), new)
         self.hunks, self.edits = differences.hunks, differences.edits
 
     def load(self, undone: Edits) -> Suite:
         """Raises InputError."""
+        texts = self._deleted | self._texts_without(undone)
+        files = {path: text.encode() for path, text in texts.items()}
+        return load_suite(Overlay(self._trees.head, files), self._path)
+
+    def _texts_without(self, undone: Edits) -> dict[str, str]:
         edits = [self.edits[key] for key in undone]
-        texts = {
+        return {
             path: undo(text, (edit for edit in edits if edit.file == path))
             for path, text in self._texts.items()
         }
-        files = {path: text.encode() for path, text in (self._deleted | texts).items()}
-        return load_suite(Overlay(self._trees.head, files), self._path)
 
     def has(self, blame: Blame) -> bool:
         return all(key in self.edits for culprit in blame.culprits for key in culprit)
 
     def repair(self, blame: Blame) -> Repair:
-        undone = _undone(blame)
+        undone = blame.undone
         needed = self.load(undone).files if undone and self._deleted else ()
         restored = {path: text for path, text in self._deleted.items() if path in needed}
         return Repair(frozenset(self.edits[key] for key in undone), restored)
 
     def places(self, blame: Blame) -> tuple[Place, ...]:
-        undone = _undone(blame)
+        undone = blame.undone
         places = (
             p for keys in blame.culprits for p in self.places_of(keys, in_patch=keys[0] in undone)
         )
@@ -80,12 +83,7 @@ class SuiteEdit:
         return places
 
 
-def _undone(blame: Blame) -> Edits:
-    culprits = blame.culprits[:1] if blame.answer is Answer.TOGETHER else blame.culprits
-    return frozenset(key for culprit in culprits for key in culprit)
-
-
-def _request_files(suite: Suite) -> list[str]:
+def request_files(suite: Suite) -> list[str]:
     """The suite's own file is last, so a line of a prompt is preferred to the line naming it."""
     others = [path for path in suite.files if path != suite.path]
     paths = dict.fromkeys([*suite.prompt_files, *others, suite.path])
@@ -103,7 +101,7 @@ def _take_predecessor(path: str, dropped: list[str]) -> str | None:
     return found
 
 
-def _text(tree: Tree, path: str | None) -> str | None:
+def text_of(tree: Tree, path: str | None) -> str | None:
     """None for a file that is missing or is not text, such as an image."""
     try:
         data = tree.read(path) if path else None
@@ -112,6 +110,6 @@ def _text(tree: Tree, path: str | None) -> str | None:
         return None
 
 
-def _in_style_of(saved: str, text: str) -> str:
+def in_style_of(saved: str, text: str) -> str:
     mark = "\ufeff" if saved.startswith("\ufeff") else ""
     return mark + (text.replace("\n", "\r\n") if "\r\n" in saved else text)

@@ -15,8 +15,8 @@ from gate.flows.prepare.suite_pairs import Trees
 @dataclass(frozen=True)
 class Repair:
     undone: frozenset[Edit]
-    restored: Mapping[str, str]
-    """The text of deleted files that are needed again."""
+    whole_files: Mapping[str, str | None]
+    """The text of deleted files that are needed again, and None for added ones that go."""
 
 
 def write_patch(trees: Trees, repairs: Sequence[Repair]) -> str:
@@ -24,9 +24,9 @@ def write_patch(trees: Trees, repairs: Sequence[Repair]) -> str:
     diffs: dict[str, str] = {}
     edits: defaultdict[str, set[Edit]] = defaultdict(set)
     for repair in repairs:
-        for name, text in repair.restored.items():
+        for name, text in repair.whole_files.items():
             path = real_path(branch_of(trees), name)
-            diffs[path] = _diff(path, None, text)
+            diffs[path] = _diff(path, saved_text(trees.head, path), text)
         for edit in repair.undone:
             path = real_path(branch_of(trees), edit.file)
             edits[path].add(replace(edit, file=path))
@@ -34,7 +34,7 @@ def write_patch(trees: Trees, repairs: Sequence[Repair]) -> str:
         if (merged := saved_text(trees.head, path)) is None:
             return ""
         text, moved = on_branch(undone, merged, saved_text(branch_of(trees), path))
-        diffs[path] = _diff(path, text, undo(text, moved))
+        diffs.setdefault(path, _diff(path, text, undo(text, moved)))
     return "".join(diffs[path] for path in sorted(diffs))
 
 
@@ -47,13 +47,16 @@ def saved_text(tree: Tree, path: str) -> str | None:
         return None
 
 
-def _diff(path: str, before: str | None, after: str) -> str:
+def _diff(path: str, before: str | None, after: str | None) -> str:
     def name(side: str) -> str:
         quoted = json.dumps(f"{side}/{path}", ensure_ascii=False)
         return quoted if "\\" in quoted or " " in quoted else quoted[1:-1]
 
-    source = "/dev/null" if before is None else name("a")
+    names = (
+        "/dev/null" if before is None else name("a"),
+        "/dev/null" if after is None else name("b"),
+    )
     return "".join(
         line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-        for line in difflib.unified_diff(lines_of(before or ""), lines_of(after), source, name("b"))
+        for line in difflib.unified_diff(lines_of(before or ""), lines_of(after or ""), *names)
     )

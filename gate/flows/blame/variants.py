@@ -6,15 +6,16 @@ from dataclasses import replace
 
 from gate.concurrency import gather_all
 from gate.errors import BudgetSpent, InputError
+from gate.flows.blame.app_edit import AppEdit
 from gate.flows.blame.edit import SuiteEdit
 from gate.flows.sampling.judgements import Judgements
 from gate.flows.sampling.rejections import as_reply
 from gate.flows.sampling.replies import LiveReplies
 from gate.flows.sampling.samples import GradedSamples
 from gate.messages import Preference, Request, Sample
-from gate.suites.types import Case, Suite
+from gate.suites.types import Case
 from gate.verdict.blame.halving import Part, edits_of
-from gate.verdict.blame.trials import Edits
+from gate.verdict.blame.trials import Crashed, Edits
 from gate.verdict.plan import SuitePlan, request_from, sample_group
 from gate.verdict.results.side_by_side import JudgedPair
 from gate.verdict.side_by_side.pairs import judge_pair
@@ -23,6 +24,8 @@ _FIRST_INDEX = 8_000_000
 """These samples are numbered apart from those of the verdict."""
 _MOST_VARIANTS = 500
 """Each one loads the suite again, and an edit whose parts rarely load could try thousands."""
+_MOST_CRASHES = 3
+"""So many in a row, on one case, are the variant's own and not a passing fault."""
 
 
 class LiveVariants:
@@ -53,8 +56,17 @@ class LiveVariants:
             self._streams[key] = GradedSamples(
                 self._source, key[0], case, _FIRST_INDEX, as_reply, confirming=True
             )
-        end = self._drawn[key] = self._drawn[key] + count
-        samples = list(enumerate(await self._streams[key].take(end)))[-count:]
+        samples: list[tuple[int, Sample]] = []
+        crashes = 0
+        while missing := count - len(samples):
+            end = self._drawn[key] = self._drawn[key] + missing
+            for number, sample in list(enumerate(await self._streams[key].take(end)))[-missing:]:
+                crashes = (
+                    crashes + 1 if case.request.app and sample.reply.finish == "rejected" else 0
+                )
+                if crashes >= _MOST_CRASHES:
+                    raise Crashed(sample.reply.text)
+                samples += [] if crashes else [(number, sample)]
         return await gather_all(self._against_old(case, "/".join(key), *one) for one in samples)
 
     async def _against_old(self, case: Case, scope: str, number: int, sample: Sample) -> Sample:
@@ -85,12 +97,16 @@ class LiveVariants:
             if len(self._loaded) >= _MOST_VARIANTS:
                 raise BudgetSpent("Too few parts of the edit load without the others.")
             try:
-                self._loaded[undone] = self._requests_of(self._edit.load(undone))
+                self._loaded[undone] = self._requests_of(undone)
             except InputError:
                 self._loaded[undone] = None
         return self._loaded[undone]
 
-    def _requests_of(self, suite: Suite) -> dict[str, Request] | None:
+    def _requests_of(self, undone: Edits) -> dict[str, Request] | None:
+        if isinstance(self._edit, AppEdit):
+            app = self._edit.app(undone)
+            return {case.id: replace(case.request, app=app) for case in self._cases}
+        suite = self._edit.load(undone)
         sides = filter(None, (self._plan.base, self._plan.head))
         if (suite.provider, suite.model) not in {(side.provider, side.model) for side in sides}:
             return None  # One provider's model at the other provider.

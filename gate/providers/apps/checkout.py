@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from gate.errors import MeasureError
-from gate.file_tree import Commit
+from gate.file_tree import Commit, Variant
 from gate.folder import Folder
 from gate.messages import App
 from gate.providers.apps.file_reads import walk
@@ -51,11 +51,14 @@ class TemporaryCheckout:
             raise MeasureError("TMPDIR is inside the repository. Set it to a folder outside.")
 
     def write(self) -> None:
-        """Write the commit's files. With no `setup`, it borrows the user's dependencies."""
+        """Write the version's files. With no `setup`, it borrows the user's dependencies."""
         app, users = self._app, self._users
-        if not isinstance(app.tree, Commit):
+        if isinstance(app.tree, Variant):
+            self._write_variant(app.tree)
+        elif isinstance(app.tree, Commit):
+            app.tree.check_out(self.root)
+        else:
             raise MeasureError("This version of the application is in no commit, so it cannot run.")
-        app.tree.check_out(self.root)
         folders = {folder for path in app.tree.paths() for folder in PurePosixPath(path).parents}
         tracked = set(users.paths())
         for keys in (folder / name for folder in folders for name in (".env", ".env.local")):
@@ -63,10 +66,30 @@ class TemporaryCheckout:
             if ignored and not os.path.lexists(self.root / keys):
                 (self.root / keys).symlink_to(users.root / keys)
         if not app.setup and (copy := copy_node_modules(users.root, self.root, folders)):
-            raise MeasureError(
-                f"{copy} is a copy of a package in your checkout, so {app.tree.commit[:7]} would "
-                f"not run its own code. {_ADD_SETUP}"
-            )
+            problem = f"{copy} is a copy of a package in your checkout"
+            if isinstance(app.tree, Commit):
+                problem += f", so {app.tree.commit[:7]} would not run its own code. {_ADD_SETUP}"
+            raise MeasureError(problem)
+
+    def _write_variant(self, variant: Variant) -> None:
+        """With no ignored file, as one may have been built from head's code, or be written to."""
+        if isinstance(variant.tree, Commit):
+            variant.tree.check_out(self.root)
+        else:
+            for path in self._users.paths():
+                if (source := self._users.root / path).is_symlink() or source.is_file():
+                    shutil.copy2(source, self._file(path), follow_symlinks=False)
+        for path, data in variant.files.items():
+            if data is None:
+                self._file(path).unlink(missing_ok=True)
+            else:
+                self._file(path).write_bytes(data)
+
+    def _file(self, path: str) -> Path:
+        if not Path(os.path.realpath(file := self.root / path)).is_relative_to(self.root):
+            raise MeasureError(f"{path} is behind a link that leaves the temporary checkout.")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        return file
 
     def mirror(self) -> None:
         """Copy the user's checkout as it is, with a link in place of each file that git ignores."""

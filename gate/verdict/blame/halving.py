@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 from gate.verdict.blame.cases import MovedCase
-from gate.verdict.blame.trials import Edits, Trials
+from gate.verdict.blame.trials import Crashed, Edits, Trials
 from gate.verdict.stats.settings import BLAME_MOST_CULPRITS
+
+_MOST_TANGLED = 6
+"""Among so few parts that load only with others, every group is tried."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Halving:
         self.cases = cases
         """Those that have agreed at every step. The others may have another cause."""
         self._trials = trials
-        self._requests = trials.variants.requests
+        self._requests = trials.requests
         self._known = {self._requests(undone): False}
 
     async def fewest(self, parts: Sequence[Part], undone: Edits) -> list[Part]:
@@ -83,13 +87,17 @@ class Halving:
             cuts = sorted(range(low + 1, high), key=lambda cut: abs(2 * cut - low - high))
             cut = next((cut for cut in cuts if loads(parts[:cut])), None)
             if cut is None:  # Such as between `{% if %}` and `{% endif %}`. Move those two last.
-                free = [part for part in parts[low:high] if loads([*parts[:low], part])]
+                stuck = parts[low:high]
+                sizes = range(len(stuck) - 1, 1, -1) if len(stuck) <= _MOST_TANGLED else ()
+                groups = (list(group) for size in sizes for group in combinations(stuck, size))
+                free = [part for part in stuck if loads([*parts[:low], part])]
+                free = free or next((g for g in groups if loads([*parts[:low], *g])), [])
                 if not free:
-                    return parts[:low], joined(parts[low:high])
-                parts[low:high] = free + [part for part in parts[low:high] if part not in free]
+                    return parts[:low], joined(stuck)
+                parts[low:high] = free + [part for part in stuck if part not in free]
             elif await self._recovers(undone | edits_of(parts[:cut])):
                 high = cut
-            else:
+            elif loads(parts[:cut]):  # Or else it has just crashed.
                 low = cut
         return parts[:low], parts[low]
 
@@ -98,7 +106,10 @@ class Halving:
         if requests is None:
             return False
         if requests not in self._known:
-            votes = await self._trials.vote(undone, self.cases)
+            try:
+                votes = await self._trials.vote(undone, self.cases)
+            except Crashed:
+                return False
             recovers = 2 * sum(votes.values()) >= len(votes)
             self.cases = [case for case in self.cases if votes[case] == recovers]
             self._known[requests] = recovers

@@ -1,14 +1,17 @@
 """The whole search: guess by halving, confirm on fresh samples, and measure the repair."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
 from gate.errors import GateError
 from gate.verdict.blame.cases import MovedCase, clearest_first
 from gate.verdict.blame.halving import Halving, Part, edits_of, without
-from gate.verdict.blame.trials import Edits, Trials, Variants
+from gate.verdict.blame.trials import Crashed, Edits, Trials, Variants
 from gate.verdict.results.blame import Answer, Blame, Share
 from gate.verdict.stats import settings
+
+_IN_A_COPY = "in a temporary copy, which has no git-ignored files"
 
 
 async def find_cause(
@@ -31,19 +34,28 @@ class _Search:
 
     async def run(self, broken: list[MovedCase], fixed: list[MovedCase]) -> Blame:
         tried = _spread([case for case in broken if case.blocks] or broken)
-        clear = await self._clearest(tried)
+        try:
+            clear = await self._clearest(tried)
+            doubt = clear and clear[0].case.request.app and await self._doubt_of_copies(clear)
+        except Crashed as crash:
+            side = "Head" if frozenset() in self._trials.crashed else "Head with the edit undone"
+            doubt = f"{side} fails {_IN_A_COPY}. {crash}"
+        if doubt:
+            return Blame(Answer.NOT_SEARCHED, problem=doubt)
         if not clear:
             return Blame(Answer.UNFINISHED, problem="No case fails often enough to search on.")
         culprits, recovered = await self._culprits(tried, clear)
         if len(recovered) < settings.BLAME_LEAST_RECOVERED * len(tried):
-            return Blame(Answer.NO_SINGLE_PART)
+            crashes = "Some of its parts crash without others." if self._trials.crashed else ""
+            return Blame(Answer.NO_SINGLE_PART, problem=crashes)
         undone, fixes = edits_of(culprits), _spread(fixed)
         others = _spread([c for c in broken if not c.blocks]) if tried[0].blocks else []
         also = await self._trials.good_cases(undone, others, settings.BLAME_KEPT_LOG_ODDS)
         kept = await self._trials.good_cases(undone, fixes, settings.BLAME_KEPT_LOG_ODDS)
         answer = Answer.EACH
         if len(culprits) == 1:
-            culprits += await self._partners(undone, await self._clearest(recovered))
+            with contextlib.suppress(Crashed):
+                culprits += await self._partners(undone, await self._clearest(recovered))
             answer = Answer.ONE if len(culprits) == 1 else Answer.TOGETHER
         return Blame(
             answer,
@@ -51,6 +63,14 @@ class _Search:
             fixes_kept=Share(len(kept), len(fixes), len(fixed)),
             culprits=tuple(tuple(sorted(part.edits)) for part in culprits),
         )
+
+    async def _doubt_of_copies(self, cases: list[MovedCase]) -> str | None:
+        """A copy of an application may lack what it needs, or reach head's code in spite of us."""
+        if await self._trials.recovers(frozenset(), cases):
+            return f"The loss does not show {_IN_A_COPY}. The cause may be in one of those."
+        if not any((await self._trials.vote(self._everything, cases)).values()):
+            return f"Undoing the edit to the watched files does not win the loss back {_IN_A_COPY}."
+        return None
 
     async def _culprits(
         self, broken: list[MovedCase], clear: list[MovedCase]
@@ -100,8 +120,10 @@ class _Search:
 
     async def _is_needed(self, part: Part, repair: Edits, cases: Sequence[MovedCase]) -> bool:
         other = repair - part.edits
-        loads = self._trials.variants.requests(other) is not None
-        return loads and await self._trials.is_better(repair, other, cases)
+        loads = self._trials.requests(other) is not None
+        with contextlib.suppress(Crashed):
+            return loads and await self._trials.is_better(repair, other, cases)
+        return False
 
     async def _partners(self, culprit: Edits, cases: list[MovedCase]) -> list[Part]:
         """If the culprit does no harm on its own, the parts that it needs in order to do harm."""
@@ -109,10 +131,10 @@ class _Search:
         while cases and len(partners) < settings.BLAME_MOST_CULPRITS - 1:
             kept = culprit | edits_of(partners)
             alone = self._everything - kept
-            requests = self._trials.variants.requests
+            requests = self._trials.requests
             if requests(alone) in (None, requests(self._everything)):
                 break  # Such as a line in a new file, without the line that names the file.
-            if 2 * sum((await self._trials.vote(alone, cases)).values()) <= len(cases):
+            if not await self._trials.recovers(alone, cases):
                 break
             halving = Halving(self._trials, cases, frozenset())
             found = await halving.fewest(without(self._parts, kept), frozenset())

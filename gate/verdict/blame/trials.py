@@ -5,7 +5,7 @@ from itertools import cycle, islice
 from typing import Protocol
 
 from gate.concurrency import gather_all
-from gate.errors import BudgetSpent
+from gate.errors import BudgetSpent, MeasureError
 from gate.messages import Sample
 from gate.suites.types import Case
 from gate.verdict.blame.cases import MovedCase
@@ -16,18 +16,27 @@ Edits = frozenset[str]
 """The keys of some of the smallest differences between base and head."""
 
 
+class Crashed(MeasureError):
+    """A variant of an application gives no reply, which says nothing for or against its parts."""
+
+
 class Variants(Protocol):
     def requests(self, undone: Edits) -> Hashable | None:
         """Equal for variants that send the same requests. None for one that does not load."""
 
     async def draw(self, undone: Edits, case: Case, count: int) -> Sequence[Sample]:
-        """Samples that no earlier draw returned."""
+        """Samples that no earlier draw returned. Raises Crashed."""
 
 
 class Trials:
     def __init__(self, variants: Variants) -> None:
-        self.variants = variants
+        self._variants = variants
         self.samples = 0
+        self.crashed: set[Edits] = set()
+
+    def requests(self, undone: Edits) -> Hashable | None:
+        """A variant counts as one that does not load, from the time that it crashes."""
+        return None if undone in self.crashed else self._variants.requests(undone)
 
     async def measure_rates(self, cases: Sequence[MovedCase], everything: Edits) -> None:
         """Add samples where the check took too few to tell a broken case from an unlucky one."""
@@ -61,20 +70,28 @@ class Trials:
                 odds[case] += sum(map(case.weight, good))
         return {case: value > 0 for case, value in odds.items()}
 
+    async def recovers(self, undone: Edits, cases: Sequence[MovedCase]) -> bool:
+        """Whether most of the cases do."""
+        return 2 * sum((await self.vote(undone, cases)).values()) > len(cases)
+
     async def good_cases(
         self, undone: Edits, cases: Sequence[MovedCase], bounds: tuple[float, float]
     ) -> list[MovedCase]:
-        """The cases that are at their better rate, each judged alone."""
+        """The cases that are at their better rate, each judged alone. A crash is not that rate."""
 
         async def is_good(case: MovedCase) -> bool:
             odds = 0.0
             for _ in range(settings.BLAME_MOST_LOOKS):
-                odds += sum(map(case.weight, await self._draw(undone, case, 1)))
+                try:
+                    odds += sum(map(case.weight, await self._draw(undone, case, 1)))
+                except Crashed:
+                    return False
                 if not bounds[0] < odds < bounds[1]:
                     break
             return odds > 0
 
         found = await gather_all(map(is_good, cases))
+        self.crashed.discard(undone)  # It ran on the cases that it was chosen for.
         return [case for case, good in zip(cases, found, strict=True) if good]
 
     async def is_better(self, undone: Edits, other: Edits, cases: Sequence[MovedCase]) -> bool:
@@ -105,4 +122,8 @@ class Trials:
         if not count:
             return []
         self.samples += count
-        return [case.is_good(s) for s in await self.variants.draw(undone, case.case, count)]
+        try:
+            return [case.is_good(s) for s in await self._variants.draw(undone, case.case, count)]
+        except Crashed:
+            self.crashed.add(undone)
+            raise

@@ -12,6 +12,7 @@ class Answer(StrEnum):
     """Several parts do harm only together, so undoing one is enough."""
     NO_SINGLE_PART = "no_single_part"
     UNFINISHED = "unfinished"
+    NOT_SEARCHED = "not_searched"
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,14 @@ class Blame:
     fixes_kept: Share = Share()
     samples: int = 0
     problem: str = ""
-    """What stopped an unfinished search."""
+    """Why there is no answer, or what the search could not try."""
     culprits: tuple[tuple[str, ...], ...] = ()
     """The keys of each culprit's edits. They still hold when lines move."""
     places: tuple[Place, ...] = ()
     patch: str = ""
+
+    @property
+    def undone(self) -> frozenset[str]:
+        """The edits that the patch undoes."""
+        culprits = self.culprits[:1] if self.answer is Answer.TOGETHER else self.culprits
+        return frozenset(key for culprit in culprits for key in culprit)
