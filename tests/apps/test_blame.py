@@ -93,7 +93,7 @@ def test_undoing_a_new_import_crashes_so_its_use_is_named(shop):
 
 
 def test_hunks_that_crash_apart_are_named_as_one_and_other_such_hunks_are_not(project):
-    main = "from shop import rules\n\ndef answer(text):\n    rules.LOG\n\n    return rules.CODES[text]\n"
+    main = "from shop import rules\n\ndef answer(q):\n    rules.LOG\n\n    return rules.CODES[q]\n"
     write_app(project, main)
     project.write(RULES_FILE, f"LOG = 1\n\n{RULES}")
     release(project)
@@ -165,10 +165,7 @@ def test_a_file_that_cannot_be_tried_is_listed_and_no_other_takes_the_blame(proj
     project.write(f"src/{name}", f"{start}DR-201")
     release(project)
     project.write(f"src/{name}", f"{start}DR-101")
-    assert (
-        f"No changed line can be undone. Dependencies, binary and very long files are not tried: src/{name}."
-        in why_not(project)
-    )
+    assert why_not(project).endswith(f"binary and very long files are not tried: src/{name}.")
     project.write(RULES_FILE, BROKEN_RULES)
     assert "does not win the loss back" in why_not(project)
 
