@@ -1,5 +1,6 @@
 """A red check of an application names the cause, by running it with parts of the edit undone."""
 
+import gc
 import json
 import shutil
 import sys
@@ -16,6 +17,9 @@ from tests.apps.small_app import (
     write_app,
     write_suite,
 )
+from tests.apps.test_in_the_action import runner  # noqa: F401
+from tests.side_by_side.support import Desk, tickets
+from tests.support.runner import read_commands
 
 RULES_FILE, MAIN_FILE = "src/shop/rules.py", "src/shop/main.py"
 TIDIED = f'"""Answers."""\n{MAIN}\n# The end.\n'
@@ -250,3 +254,66 @@ def test_a_node_command_with_a_linked_workspace(project):
     project.write("codes/index.mjs", "// Codes.\n" + table.replace("DR-201", "DR-101"))
     project.write("README.md", "A shop.\n")
     assert places(repair(project)) == [("codes/index.mjs", 4, 4)]
+
+
+@pytest.mark.parametrize("name", ["is_right", "is_fine"])
+def test_an_edit_to_a_check_in_code_is_not_named(project, name):
+    def write_check(name, body):
+        project.write("src/grade.py", f"def {name}(reply):\n    return {body}\n")
+        checks = [{"function": f"../src/grade.py::{name}"}]
+        write_suite(project, answer=None, checks=checks, cases=[{"input": "stolen"}])
+
+    write_app(project)
+    write_check("is_right", "reply == 'DR-201'")
+    release(project)
+    harm(project)
+    write_check(name, "reply in ('DR-201', 'DR-301')")
+    assert places(project.check(*RUN)) == [(RULES_FILE, 2, 2)]
+
+
+def test_the_action_annotates_the_line_and_remembers_it(runner):  # noqa: F811
+    harm(runner.project)
+    pull = runner.open_pull()
+    first, again = (runner.pull_request(pull).run(run_apps="true") for _ in range(2))
+    assert (again.calls, again.report["suites"][0]["reused"]) == (0, True)
+    merged_as_data = runner.pull_request_target(pull).run(run_apps="true", remeasure="true")
+    for step in (first, again, merged_as_data):
+        _, where, text = next(c for c in read_commands(step.log) if c[0] == "error")
+        assert (where["file"], where["line"], "causes this" in text) == (RULES_FILE, "2", True)
+        patch = (step.workspace / step.outputs["report"]).with_name("fix.patch")
+        assert f"+{RULES}" in patch.read_text()
+
+
+def test_with_no_search_the_action_says_why_again_and_annotates_the_edit(runner):  # noqa: F811
+    runner.project.write(RULES_FILE, BROKEN_RULES)
+    pull = runner.open_pull()
+    for step in (runner.pull_request(pull).run(run_apps="true") for _ in range(2)):
+        _, where, _ = next(c for c in read_commands(step.log) if c[0] == "error")
+        assert (where["file"], where["line"]) == (RULES_FILE, "1")
+        assert "The edit has only one part." in step.summary
+
+
+def test_a_branch_behind_its_target_gets_its_own_line(shop):
+    shop.write(RULES_FILE, f"A = 1\n\n\n\n{RULES}")
+    release(shop)
+    shop.git("checkout", "-qb", "edit")
+    shop.write(RULES_FILE, f"A = 1\n\n\n\n{BROKEN_RULES}")
+    shop.write(MAIN_FILE, TIDIED)
+    shop.commit()
+    shop.git("checkout", "-q", "main")
+    shop.write(RULES_FILE, f"# New.\nA = 1\n\n\n\n{RULES}")
+    release(shop)
+    shop.git("checkout", "-q", "edit")
+    assert places(repair(shop)) == [(RULES_FILE, 5, 5)]
+    gc.collect()  # The merge's scratch repository goes with its object.
+
+
+def test_side_by_side(project, model):
+    desk = Desk(project, model)
+    code = "# {}\ndef answer(input):\n    return input + ' {}'\n"
+    app = {"function": "app.py::answer"}
+    desk.suite(app=app, prompt=None, model=None, temperature=None, cases=tickets(20))
+    project.write("prompts/app.py", code.format("Old.", "We will look."))
+    project.commit()
+    project.write("prompts/app.py", code.format("New.", "How rude."))
+    assert places(repair(project)) == [("prompts/app.py", 3, 3)]

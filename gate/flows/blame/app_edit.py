@@ -7,7 +7,7 @@ from dataclasses import replace
 from gate.file_tree import Variant, is_edited
 from gate.flows.blame.branch import real_path
 from gate.flows.blame.diff import Differences, is_alike
-from gate.flows.blame.edit import SuiteEdit, in_style_of, request_files, text_of
+from gate.flows.blame.edit import SuiteEdit, check_files, in_style_of, request_files, text_of
 from gate.flows.blame.patch import Repair, saved_text
 from gate.flows.prepare.suite_pairs import Trees
 from gate.messages import App, digest
@@ -41,13 +41,14 @@ class AppEdit(SuiteEdit):
         """Changed files that every variant has as head does."""
         sides = (trees.base, base, base.app), (trees.head, head, head.app)
         paths = {real_path(t, p) for t, s, app in sides for p in request_files(s) if p in app.files}
-        named = {posixpath.normpath(f"{head.app.folder}/{word}") for word in head.app.setup}
+        held = check_files(base) | check_files(head)
+        held |= {posixpath.normpath(f"{head.app.folder}/{word}") for word in head.app.setup}
         olds: dict[str, str] = {}
         for path in sorted(p for p in paths if is_edited(trees.base, trees.head, p)):
             old = "" if trees.base.read(path) is None else text_of(trees.base, path)
             new = "" if trees.head.read(path) is None else saved_text(trees.head, path)
-            installs = path in named or _INSTALLED_FROM.fullmatch(path)
-            if old is None or new is None or installs or len(old + new) > 2 * _MOST_CHARACTERS:
+            is_held = path in held or _INSTALLED_FROM.fullmatch(path)
+            if old is None or new is None or is_held or len(old + new) > 2 * _MOST_CHARACTERS:
                 self.untried.append(path)
             elif old != new:
                 olds[path], self._texts[path] = old, new

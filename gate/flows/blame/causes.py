@@ -16,11 +16,13 @@ from gate.flows.sampling.replies import LiveReplies
 from gate.messages import UNKNOWN, App
 from gate.suites.grading_rules import NonAnswer
 from gate.text import list_ids
-from gate.verdict.blame.cases import moved_cases
+from gate.verdict.blame.cases import MovedCase, moved_cases
 from gate.verdict.blame.search import find_cause
 from gate.verdict.plan import SuitePlan
 from gate.verdict.results.blame import Answer, Blame, Place
 from gate.verdict.results.check import CheckResult, SuiteResult
+
+_UNTRIED = "Dependencies, checks, binary and very long files are not tried: "
 
 
 async def with_causes(
@@ -91,27 +93,21 @@ async def _search(
     if not (broken and isinstance(edit, AppEdit) and plan.head.app):
         return await find_cause(edit.hunks, broken, fixed, variants) if parts > 1 else None
     broken = [c for c in broken if not c.result.head or c.result.head.usual != NonAnswer.APP_FAILED]
-    if reason := _why_not(plan.head.app, source):
+    if reason := _why_not(plan.head.app, broken):
         return Blame(Answer.NOT_SEARCHED, problem=reason)
-    if not broken:
-        problem = "The application fails on the broken cases. Its error says where."
-        return Blame(Answer.NOT_SEARCHED, problem=problem)
     if parts > 1 or (parts and edit.untried):
         blame = await find_cause(edit.hunks, broken, fixed, variants)
     else:
         problem = "The edit has only one part." if parts else "No changed line can be undone."
         blame = Blame(Answer.NOT_SEARCHED, problem=problem)
     if edit.untried and not blame.culprits:
-        untried = (
-            f"Dependencies, binary and very long files are not tried: {list_ids(edit.untried, 4)}."
-        )
-        return replace(blame, problem=f"{blame.problem} {untried}".strip())
+        return replace(blame, problem=f"{blame.problem} {_UNTRIED}{list_ids(edit.untried, 4)}.")
     return blame
 
 
-def _why_not(app: App, source: LiveReplies) -> str | None:
+def _why_not(app: App, broken: list[MovedCase]) -> str | None:
     if app.http and not app.serve:
         return "A deployed service cannot be tried with a part of the edit undone."
     if needs_setup(app):
         return "`setup` may do more than install packages, so each try would need to run it."
-    return None
+    return None if broken else "The application fails on the broken cases. Its error says where."

@@ -1,5 +1,6 @@
 """One suite's edit: its parts, where they are, and the suite with some of them undone."""
 
+import posixpath
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -10,6 +11,7 @@ from gate.flows.blame.branch import branch_of, on_branch, real_path
 from gate.flows.blame.diff import Differences, undo
 from gate.flows.blame.patch import Repair, saved_text
 from gate.flows.prepare.suite_pairs import Trees
+from gate.messages import App
 from gate.suites.load import load_suite
 from gate.suites.readers.files import decode
 from gate.suites.types import Suite
@@ -88,7 +90,19 @@ def request_files(suite: Suite) -> list[str]:
     others = [path for path in suite.files if path != suite.path]
     paths = dict.fromkeys([*suite.prompt_files, *others, suite.path])
     unused = {*suite.case_files, suite.recording} - {suite.path, *suite.prompt_files}
-    return [path for path in paths if path not in unused]
+    return sorted((p for p in paths if p not in unused), key=check_files(suite).__contains__)
+
+
+def check_files(suite: Suite) -> set[str]:
+    """The scripts of its checks in code, unless the prompt or the application is in one too."""
+    codes = (g.code for case in suite.cases for check in case.grading.checks for g in check.graders)
+    found = {path for code in codes if code for path in _scripts(code)}
+    return found - {*(_scripts(suite.app) if suite.app else ()), *suite.prompt_files}
+
+
+def _scripts(app: App) -> list[str]:
+    words = (posixpath.normpath(f"{app.folder}/{word}") for word in (*app.command, *app.serve))
+    return [app.function[0]] if app.function else list(words)
 
 
 def _take_predecessor(path: str, dropped: list[str]) -> str | None:
