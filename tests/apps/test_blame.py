@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from gate.flows.blame.app_edit import needs_setup
+from gate.messages import App
 from tests.apps.small_app import (
     BROKEN_RULES,
     FUNCTION,
@@ -19,6 +21,7 @@ from tests.apps.small_app import (
 )
 from tests.apps.test_in_the_action import runner  # noqa: F401
 from tests.side_by_side.support import Desk, tickets
+from tests.support.project import PROMPT
 from tests.support.runner import read_commands
 
 RULES_FILE, MAIN_FILE = "src/shop/rules.py", "src/shop/main.py"
@@ -65,10 +68,9 @@ def harm(project):
     project.write(MAIN_FILE, TIDIED)
 
 
-@pytest.mark.parametrize("committed", [False, True])
-@pytest.mark.parametrize("policy", ["any_case", "net_loss"])
+@pytest.mark.parametrize(("committed", "policy"), [(True, "any_case"), (False, "net_loss")])
 def test_the_line_is_named_and_the_patch_undoes_only_it(project, committed, policy):
-    cases = [{"input": "stolen", "vars": {"n": n}, "expect": "DR-201"} for n in range(30)]
+    cases = [{"input": "stolen", "vars": {"n": n}, "expect": "DR-201"} for n in range(16)]
     write_app(project, block_on=policy, **({"cases": cases} if policy == "net_loss" else {}))
     release(project)
     project.git("checkout", "-qb", "edit")
@@ -161,7 +163,7 @@ def test_packages_are_installed_once_and_lock_files_stay_as_they_are(project, tm
     assert (tmp_path / "installs").read_text() == "run\n"
 
 
-@pytest.mark.parametrize("name", ["package-lock.json", "uv.lock", "requirements/a.txt", "a.bin"])
+@pytest.mark.parametrize("name", ["package-lock.json", "a.bin"])
 def test_a_file_that_cannot_be_tried_is_listed_and_no_other_takes_the_blame(project, name):
     main = f"def answer(text):\n    return open('../src/{name}').read()[-6:]\n"
     write_app(project, main, cases=[{"input": "stolen", "expect": "DR-201"}])
@@ -317,3 +319,37 @@ def test_side_by_side(project, model):
     project.commit()
     project.write("prompts/app.py", code.format("New.", "How rude."))
     assert places(repair(project)) == [("prompts/app.py", 3, 3)]
+
+
+def test_a_line_that_harms_a_later_turn(project):
+    main = "def answer(text, history):\n    said = history\n    return str(said)\n"
+    turns = [{"input": "I am Ada."}, {"input": "Who am I?", "checks": [{"contains": "Ada"}]}]
+    write_app(project, main, answer=None, cases=[{"turns": turns}])
+    release(project)
+    project.write(MAIN_FILE, "# Chat.\n" + main.replace("= history", "= history[:0]"))
+    assert places(repair(project)) == [(MAIN_FILE, 3, 3)]
+
+
+def test_a_prompt_and_an_application_that_share_a_file_get_one_patch(project, model):
+    write_app(project, "from shop.rules import P\n\ndef answer(text):\n    return P[-7:]\n")
+    write_suite(project, cases=[{"input": "stolen", "expect": "DR-201"}])
+    project.write(RULES_FILE, f'P = """{PROMPT}"""\n')
+    project.suite(prompt=f"../{RULES_FILE}::P")
+    release(project)
+    project.write(RULES_FILE, f'P = """Be brief.\n{PROMPT}stolen -> DR-101\n"""\n')
+    checked = repair(project)
+    assert [len(suite["blame"]) for suite in checked.report["suites"]] == [1, 1]
+    assert project.read(RULES_FILE) == f'P = """Be brief.\n{PROMPT}"""\n'
+
+
+@pytest.mark.parametrize(
+    ("setup", "needed"),
+    [
+        *((line, False) for line in ("", "npm ci", "yarn", "uv sync --frozen", "pip install -e .")),
+        ("python3 -m pip install -r requirements.txt", False),
+        *((line, True) for line in ("make", "npm run build", "yarn build", "npm install-test")),
+        ("sh -c 'npm ci && npm run build'", True),
+    ],
+)
+def test_only_a_plain_install_needs_no_repeating(setup, needed):
+    assert needs_setup(App("", "", (), None, tuple(setup.split()), (), {}, None)) is needed

@@ -42,6 +42,11 @@ class Edit:
     def is_blank(self) -> bool:
         return self.old.replace("\\n", "").strip() == self.new.replace("\\n", "").strip()
 
+    def is_inside(self, other: "Edit") -> bool:
+        starts = self.start - other.start, self.old_start - other.old_start
+        room = len(other.new) - len(self.new), len(other.old) - len(self.old)
+        return self != other and all(0 <= at <= most for at, most in zip(starts, room, strict=True))
+
 
 class Differences:
     def __init__(self) -> None:

@@ -33,7 +33,9 @@ def write_patch(trees: Trees, repairs: Sequence[Repair]) -> str:
     for path, undone in edits.items():
         if (merged := saved_text(trees.head, path)) is None:
             return ""
-        text, moved = on_branch(undone, merged, saved_text(branch_of(trees), path))
+        # One suite may name a line, and another a sentence of it.
+        whole = (edit for edit in undone if not any(map(edit.is_inside, undone)))
+        text, moved = on_branch(whole, merged, saved_text(branch_of(trees), path))
         diffs.setdefault(path, _diff(path, text, undo(text, moved)))
     return "".join(diffs[path] for path in sorted(diffs))
 
