@@ -24,6 +24,7 @@ READ = {
     'const t = "x", P = Object.freeze({...{a: "1"}, "b": "2", t, a: "3", f() {}, ["c"]: "4"});\n'
     'const S = P.a + P["b"] + P.t + P.c;': "32x4",
     'let S = "a"\nS += "b"': "ab",
+    "const S = `${true}${null}`;": "truenull",
     'const S = "a";\nfunction f() { let S = 1; S = 2; }\nf();': "a",
     f'const L = ["a"];\n{JOIN}\nL.push("b");': "a",
     f'const L = ["a"];\n{JOIN}\nfunction later() {{ L.push("b"); }}': "a",
@@ -31,7 +32,6 @@ READ = {
     'const P = {a: {s: "x"}};\nconst f = (n) => P[n].s.trim();\nconst S = P.a.s;': "x",
 }
 CHANGED = [
-    "const S = `${true}${null}`;",
     f'const L = ["a"];\nL.push("b");\n{JOIN}',
     f'const L = ["a"], M = L;\nM[0] = "b";\n{JOIN}',
     f'const L = ["a"], P = {{L}};\nconst {{L: M}} = P;\nM.pop();\n{JOIN}',
@@ -55,7 +55,6 @@ CHANGED = [
     'const S = 1 + 2 + "a";',
     "const S = `${Date.now()}`;",
     "const dedent = String;\nconst S = dedent`a`;",
-    "const S = (ticket) => `Sort ${ticket}`;",
 ]
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
 

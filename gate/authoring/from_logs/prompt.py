@@ -1,6 +1,7 @@
 """The prompt behind a group of calls: where the repository keeps it, or else a new file for it."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -16,7 +17,8 @@ from gate.errors import InputError
 from gate.file_tree import Tree
 from gate.logs.types import Call
 from gate.suites.prompts.chat_files.load import open_chat_file
-from gate.suites.prompts.references import read_part
+from gate.suites.prompts.code.texts import fill
+from gate.suites.prompts.references import read_built, read_part
 from gate.suites.readers.files import Files
 
 _CANNOT_SEND = (
@@ -49,8 +51,11 @@ class PromptFinder:
             else {}
         )
         found, errors = [], []
-        for syntax in self._syntaxes:
-            plan = Plan([Part(None if whole else "system", reference)], syntax, new_files=new)
+        roles = [None if whole else "system"]
+        if built := read_built(path, key, self._files):
+            roles = ["system", None] if any(fill(t) for _, t in built.messages[1:]) else ["system"]
+        for role, syntax in itertools.product(roles, self._syntaxes):
+            plan = Plan([Part(role, reference)], syntax, new_files=new)
             try:
                 found.append((plan, plan.open(self._tree)))
             except InputError as error:

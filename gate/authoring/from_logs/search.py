@@ -12,7 +12,7 @@ from gate.file_tree import Tree
 from gate.suites.limits import MAX_CODE_CHARS
 from gate.suites.prompts.code.constants import Computed, Namespace
 from gate.suites.prompts.plain_text import why_not_plain
-from gate.suites.prompts.references import DOCUMENTS, JAVASCRIPT, read_part
+from gate.suites.prompts.references import CODE, DOCUMENTS, open_source, read_built, read_part
 from gate.suites.readers.files import Files
 
 CHAT_FILES = (".prompty", ".prompt")
@@ -56,7 +56,7 @@ def is_test(path: str) -> bool:
 def references(path: str, files: Files) -> Iterator[tuple[str, str | None]]:
     """Each prompt that the file could hold, with its text. A list of messages has none."""
     with contextlib.suppress(InputError):
-        if path.lower().endswith((".py", *JAVASCRIPT, *DOCUMENTS)):
+        if path.lower().endswith((*CODE, *DOCUMENTS)):
             for key, value in _values(read_part(path, "", files)[0], ""):
                 if isinstance(value, Computed):  # Imports are followed only for a given name.
                     with contextlib.suppress(InputError):
@@ -68,6 +68,10 @@ def references(path: str, files: Files) -> Iterator[tuple[str, str | None]]:
                     )
         elif path.lower().endswith(CHAT_FILES) or not why_not_plain(files.text(path), path):
             yield path, files.text(path)
+        for name in open_source(path, files).prompts() if path.lower().endswith(CODE) else ():
+            with contextlib.suppress(InputError):
+                if built := read_built(path, name, files):
+                    yield f"{path}::{name}", None if built.messages else str(built.text)
 
 
 def _values(value: Any, key: str) -> Iterator[tuple[str, Any]]:

@@ -1,31 +1,47 @@
 """What kind of prompt `init` was pointed at, and which placeholders it has."""
 
 import contextlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from gate.authoring.guess.placeholders import NameRoles, guess_placeholders, refuse_answers
 from gate.errors import InputError
 from gate.suites.prompts.chat_files.load import open_chat_file
 from gate.suites.prompts.chat_files.messages import input_names
 from gate.suites.prompts.chat_files.types import mapping
+from gate.suites.prompts.code.texts import Text, fill, variables
 from gate.suites.prompts.messages import read_messages
 from gate.suites.prompts.plain_text import why_not_plain
-from gate.suites.prompts.references import DOCUMENTS, locate, read_part, read_prompt
+from gate.suites.prompts.references import (
+    DOCUMENTS,
+    as_application,
+    locate,
+    open_source,
+    read_built,
+    read_part,
+    read_prompt,
+)
 from gate.suites.prompts.templates import make_template
 from gate.suites.readers.files import Files
+from gate.text import shorten
+
+if TYPE_CHECKING:
+    from gate.suites.prompts.code.functions import CodePrompt
 
 
 @dataclass(frozen=True)
 class FoundPrompt:
-    kind: Literal["one message", "list of messages", "chat file"]
+    kind: Literal["one message", "system prompt", "list of messages", "chat file"]
     text: str
     syntax: str | None
     """None for the file's default."""
     names: set[str]
     optional: frozenset[str] = frozenset()
     """The names that a case need not fill."""
+    input_var: str | None = None
+    """The name that the input fills, where the code shows that."""
 
 
 def find_prompt(
@@ -39,11 +55,24 @@ def find_prompt(
         return FoundPrompt(
             "chat file", whole, None, names, frozenset({*chat.defaults, *chat.optional})
         )
-    listed = _is_list(path, key, files)
+    built = read_built(path, key, files)
+    if built and (parts := _built_parts(built)):
+        text = "\n".join(map(str, parts))
+        names = {variable.name for part in parts for variable in variables(part)}
+        refuse_answers(names & roles_of(names, text).answer_columns, path, "")
+        if not _is_whole(built):
+            kind: Any = "system prompt" if built.role in ("system", "developer") else "one message"
+            return FoundPrompt(kind, text, None, names)
+        last = {variable.name for variable in variables(parts[-1])}
+        is_input = built.messages[-1][0] == "user" and len(last) == 1
+        return FoundPrompt(
+            "list of messages", text, None, names, input_var=min(last) if is_input else None
+        )
+    listed = _is_list(path, key, files) and not built
     if listed:
         text = "\n".join(message.text or "" for message in read_messages(reference, files)[0])
     else:
-        text = read_prompt(reference, files)[0]
+        text = str(read_prompt(reference, files)[0])
     if syntax:
         names = make_template(text, path, syntax, files).names
     elif not (key or listed) and (reason := why_not_plain(text, path)):
@@ -51,7 +80,60 @@ def find_prompt(
         raise InputError(f"{reason} {remedy}", file=path)
     else:
         syntax, names = guess_placeholders(text, path, files, lambda some: roles_of(some, text))
-    return FoundPrompt("list of messages" if listed else "one message", text, syntax, names)
+    kind = "system prompt" if built and built.role == "system" else "one message"
+    return FoundPrompt("list of messages" if listed else kind, text, syntax, names)
+
+
+def only_prompt(path: str, files: Files, command: Callable[[str], str]) -> str:
+    """The name of the one prompt in a file of code. `command` starts a suite for a name."""
+    source = open_source(path, files)
+    names = source.prompts()
+    if len(names) == 1:
+        return names[0]
+    if not names:
+        problem = f"has no prompt that can be found. If it has one, name it, as in {path}::NAME."
+        raise InputError(f"{problem} {as_application(path)}", file=path)
+    lines = []
+    for name in names:
+        try:
+            read_built(path, name, files) or read_part(path, name, files)
+            lines.append(f"  {command(name)}")
+        except InputError as error:
+            lines.append(f"  {error}")
+    raise InputError("\n".join([f"has {len(names)} prompts. Choose one:", *lines]), file=path)
+
+
+def code_notes(reference: str, files: Files) -> list[str]:
+    """What was left to the cases, or left out, of a prompt that code builds."""
+    if not (built := read_built(*locate(reference, files), files)):
+        return []
+    found = {v.name: v.expression for part in _built_parts(built) for v in variables(part)}
+    notes = ["Each case gives these variables, for values that the code works out:"] * bool(found)
+    notes += [f"  {name}, for {shorten(code, 100)}" for name, code in found.items()]
+    literal = "".join(fill(part) for part in _built_parts(built) if isinstance(part, Text))
+    if braces := re.search(r"\{\{? ?\w+ ?\}\}?", literal):
+        notes.append(f"{braces[0]} is sent as it is written, since no code here fills it in.")
+    if at := built.unread:
+        notes.append(
+            f"{at.path}:{at.line} words another message, which is not read: a case's input is "
+            f"sent as it is. {as_application(at.path)}"
+        )
+    return notes
+
+
+def _is_whole(built: "CodePrompt") -> bool:
+    """Whether its messages say more than a system prompt and then the input would."""
+    texts = [text for _, text in built.messages]
+    if built.unread or not texts or any(isinstance(text, str) and "{" in text for text in texts):
+        return False
+    has_more = any(map(fill, texts[1:])) or (len(texts) > 1 and any(variables(texts[0])))
+    return has_more or built.role != "system"
+
+
+def _built_parts(built: "CodePrompt") -> list[str | Text]:
+    if _is_whole(built):
+        return [text for _, text in built.messages]
+    return [built.text] if isinstance(built.text, Text) else []
 
 
 def _is_list(path: str, key: str, files: Files) -> bool:

@@ -8,6 +8,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from gate.authoring import promptfoo, workflow
+from gate.authoring.guess.prompt import code_notes, only_prompt
 from gate.authoring.new_app import NewApp, new_app
 from gate.authoring.new_suite import InitOptions, draft_suite, stated_api, suite_path
 from gate.cli import options
@@ -21,9 +22,12 @@ from gate.suites.candidates import MODEL_NAME
 from gate.suites.discover import find_suites, suite_name
 from gate.suites.format.suite import ColumnsSpec
 from gate.suites.load import load_suite
+from gate.suites.prompts.references import CODE
+from gate.suites.readers.files import Files
 from gate.suites.types import Suite
 
 _COLUMNS_KEY = re.compile(r"`columns: \{(input|expect): (.*?)\}`")
+_KEPT_FLAGS = "cases provider model api temperature judge field template input-column expect-column"
 
 
 def main(args: Namespace, console: Console) -> int:
@@ -123,6 +127,9 @@ def _from_logs(args: Namespace, tree: Folder, wanted: InitOptions) -> Started:
 
 
 def _from_cases(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) -> Started:
+    source = Files(tree, "")
+    if not app and prompt.lower().endswith(CODE) and "::" not in prompt:
+        prompt += "::" + only_prompt(prompt, source, lambda name: _command(args, name))
     cases, files = _place_cases(args.cases, prompt, tree.root) if args.cases else (None, {})
     wanted = _options(args, prompt, cases, app)
     for path in files:
@@ -138,9 +145,20 @@ def _from_cases(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) 
 
     provider = (wanted.provider or "openai") if app else suite.provider
     steps = _first_steps(suite, wanted, graded=draft.graded)
-    return Started(
-        files, [suite], workflow.secret_names(provider), steps, draft.notes, draft.graded, app
+    notes = (
+        [f"The prompt is {prompt}."] if "::" in prompt and "::" not in (args.prompt or "::") else []
     )
+    notes += [*([] if app else code_notes(prompt, source)), *draft.notes]
+    return Started(files, [suite], workflow.secret_names(provider), steps, notes, draft.graded, app)
+
+
+def _command(args: Namespace, name: str) -> str:
+    """The same command, for one prompt of the file."""
+    words = ["prompt-gate", "init", f"{args.prompt}::{name}"]
+    for flag in _KEPT_FLAGS.split():
+        if (value := getattr(args, flag.replace("-", "_"))) is not None:
+            words += [f"--{flag}", str(value)]
+    return shlex.join(words)
 
 
 def _judge(model: str | None) -> str | None:

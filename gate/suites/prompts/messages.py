@@ -5,16 +5,30 @@ from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any, Protocol
 
+from pydantic import InstanceOf
+
 from gate.errors import InputError
 from gate.suites.format.errors import Location
 from gate.suites.format.messages import HistorySpec, MessageSpec, TurnSpec
 from gate.suites.format.suite import SuiteSpec
-from gate.suites.prompts.references import from_root, locate, read_part, read_prompt
+from gate.suites.prompts.code.texts import Text
+from gate.suites.prompts.references import (
+    as_application,
+    from_root,
+    locate,
+    read_built,
+    read_part,
+    read_prompt,
+)
 from gate.suites.prompts.templates import Template, make_template
 from gate.suites.readers.files import Files, require_whole_characters
 from gate.suites.readers.located_values import line_of
 
 Message = Mapping[str, Any]
+
+
+class _BuiltMessage(MessageSpec):
+    built: InstanceOf[Text] | str
 
 
 class PromptReader(Protocol):
@@ -94,7 +108,7 @@ class Prompt:
         self, message: MessageSpec, syntax: str | None, home: str, files: Files
     ) -> Template | None:
         if message.file is None:
-            text = message.text
+            text = message.built if isinstance(message, _BuiltMessage) else message.text
             return None if text is None else make_template(text, home, syntax, files)
         source, read = read_prompt(message.file, files)
         self._read += read
@@ -171,6 +185,16 @@ def require_input_var(spec: SuiteSpec, names: Collection[str], location: Locatio
 def read_messages(reference: str, files: Files) -> tuple[list[MessageSpec], list[str]]:
     """A list of messages as an application keeps it, and the files that it is built from."""
     path, key = locate(reference, files)
+    if built := read_built(path, key, files):
+        if built.unread or not built.messages:
+            at = f" (see line {built.unread.line})" if built.unread else ""
+            raise InputError(
+                f"{reference[:200]} has no list of messages that can all be read{at}. For the "
+                f"system prompt alone, write `prompt: {reference[:200]}`. {as_application(path)}"
+            )
+        require_whole_characters("".join(str(text) for _, text in built.messages), path)
+        pairs = built.messages
+        return [_BuiltMessage(role=r, text=str(t), built=t) for r, t in pairs], built.paths
     items, read = read_part(path, key, files)
     if not (isinstance(items, list) and items and all(isinstance(item, dict) for item in items)):
         raise InputError(

@@ -1,18 +1,24 @@
 """Finding a prompt where the application keeps it: a file, or `FILE::NAME` for a part of one."""
 
-from typing import Any
+import contextlib
+import shlex
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
-from gate import sandbox
 from gate.errors import InputError
 from gate.suites.format.errors import suggest
-from gate.suites.limits import CODE_SECONDS
-from gate.suites.prompts.code.constants import Computed, Namespace, require_small
+from gate.suites.prompts.code.constants import Computed, Namespace
+from gate.suites.prompts.code.texts import Text, fill
 from gate.suites.readers.documents import read_document
 from gate.suites.readers.files import Files, require_whole_characters
 from gate.suites.readers.located_values import typed
 
+if TYPE_CHECKING:
+    from gate.suites.prompts.code.functions import CodePrompt, Source
+
 DOCUMENTS = (".yaml", ".yml", ".json", ".toml")
 JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+CODE = (".py", *JAVASCRIPT)
 
 
 def locate(reference: str, files: Files) -> tuple[str, str]:
@@ -26,7 +32,7 @@ def from_root(reference: str, files: Files) -> str:
     return "::".join(filter(None, locate(reference, files)))
 
 
-def read_prompt(reference: str, files: Files) -> tuple[str, list[str]]:
+def read_prompt(reference: str, files: Files) -> tuple[str | Text, list[str]]:
     """The prompt's text, and the files that it is built from."""
     path, key = locate(reference, files)
     if "\n" in reference or (reference.count(" ") > 3 and files.find(path[:200]) is None):
@@ -41,6 +47,13 @@ def read_prompt(reference: str, files: Files) -> tuple[str, list[str]]:
             longest = max(texts, key=texts.__getitem__, default="SYSTEM_PROMPT")
             raise InputError(f"{path} is code. Name the constant, as in {reference}::{longest}.")
         return files.text(path), [path]
+    if built := read_built(path, key, files):
+        if isinstance(text := built.text, Computed):
+            raise InputError(
+                f"{path}::{key} has several system messages. Write `messages: {reference}`."
+            )
+        require_whole_characters(fill(text), path)
+        return text, built.paths
     value, read = read_part(path, key, files)
     if not isinstance(value, str):
         inside = f" {suggest('', (f'{key}.{k}' for k in value))}" if isinstance(value, dict) else ""
@@ -49,6 +62,63 @@ def read_prompt(reference: str, files: Files) -> tuple[str, list[str]]:
         raise InputError(f"{path}::{key} is not text. Name a string.{inside}")
     require_whole_characters(value, path)
     return str(value), read
+
+
+@lru_cache(maxsize=4)
+def open_source(path: str, files: Files) -> "Source":
+    from gate.suites.prompts.code.functions import Source
+
+    return Source(path, files)
+
+
+def read_built(path: str, key: str, files: Files) -> "CodePrompt | None":
+    """The prompt that code builds under this name. None leaves the name to `read_part`."""
+    if not (key and path.lower().endswith(CODE)):
+        return None
+    try:
+        value = read_part(path, key, files)[0]
+        if isinstance(value, str) or (isinstance(value, list) and {*map(type, value)} == {dict}):
+            return None
+        problem = None
+    except InputError as error:
+        problem = error
+    source = found = None
+    with contextlib.suppress(*[InputError] if problem and problem.line else []):
+        source = open_source(path, files)
+        found = source.read(key)
+    if found and not isinstance(found, Computed):
+        return found
+    if source and isinstance(found, Computed) and not source.is_constant(key):
+        raise _must_run(key, found, f"{path}::{name}" if (name := source.entry(key)) else None)
+    if source and not found and problem and not problem.line and (names := source.prompts()):
+        raise InputError(f"{problem} Its prompts are: {', '.join(names[:25])}.")
+    return None
+
+
+def as_application(path: str, function: str | None = None) -> str:
+    """The next step for a prompt that only running the code would give."""
+    start = "To run the code, gate it as an application: `prompt-gate init"
+    if function:
+        return f"{start} --function {shlex.quote(function)}`."
+    if path.lower().endswith(".py"):
+        return (
+            f"{start} --function {shlex.quote(path)}::answer`, where answer is a function that you "
+            "add, which takes a case's input and returns the reply."
+        )
+    command = "npx tsx answer.ts" if "t" in path.rpartition(".")[2] else "node answer.mjs"
+    return (
+        f'{start} --command "{command}"`, where that is a script that you add, which reads '
+        '{"input": ...} from standard input and prints the reply.'
+    )
+
+
+def _must_run(key: str, at: Computed, function: str | None = None) -> InputError:
+    return InputError(
+        f"{key} is not a constant or a template that can be read without running the code: this "
+        f"line computes or may change it, or a part of it. {as_application(at.path, function)}",
+        file=at.path,
+        line=at.line,
+    )
 
 
 def read_data(value: Any, files: Files) -> Any:
@@ -70,7 +140,9 @@ def read_part(path: str, key: str, files: Files) -> tuple[Any, list[str]]:
 
         value, read = read_python(path, key.partition(".")[0], files)
     elif path.lower().endswith(JAVASCRIPT):
-        value = _read_javascript(files.text(path), path)
+        from gate.suites.prompts.code.scopes import in_sandbox
+
+        value = in_sandbox("javascript_constants", "read_javascript", files.text(path), path)
     elif path.lower().endswith(DOCUMENTS):
         value = read_document(files.text(path), path)
     else:
@@ -96,26 +168,4 @@ def read_part(path: str, key: str, files: Files) -> tuple[Any, list[str]]:
 
 def _require_constant(value: Any, key: str) -> None:
     if isinstance(value, Computed):
-        raise InputError(
-            f"{key} is not a constant that can be read without running the code: this line "
-            "computes or may change it, or a part of it. Name a plain string, with placeholders "
-            "for the parts that vary.",
-            file=value.path,
-            line=value.line,
-        )
-
-
-def _read_javascript(source: str, path: str) -> dict[str, Any]:
-    require_small(source, path)
-    problem = f"takes over {CODE_SECONDS:g} s to read. Move the prompt to a smaller file."
-    found: dict[str, Any] | int = sandbox.call(
-        "gate.suites.prompts.code.javascript_constants",
-        "read_javascript",
-        source,
-        path,
-        seconds=CODE_SECONDS,
-        exceeded=InputError(problem, file=path),
-    )
-    if isinstance(found, int):
-        raise InputError("cannot be parsed. Correct its syntax.", file=path, line=found)
-    return found
+        raise _must_run(key, value)

@@ -10,6 +10,7 @@ from gate.errors import InputError
 from gate.suites.limits import (
     MAX_MESSAGE_CHARS,
 )
+from gate.suites.prompts.code.texts import Text, Variable, fill, variables
 from gate.suites.prompts.engines.template import JINJA, EngineTemplate, too_long
 from gate.suites.readers.files import Files
 
@@ -29,7 +30,9 @@ class Template(Protocol):
     def render(self, values: Mapping[str, Any]) -> str: ...
 
 
-def make_template(source: str, path: str, syntax: str | None, files: Files) -> Template:
+def make_template(source: str | Text, path: str, syntax: str | None, files: Files) -> Template:
+    if isinstance(source, Text):
+        return _CodeTemplate(source, path)
     if len(source) > MAX_MESSAGE_CHARS:
         raise too_long(path)
     if syntax == "jinja" or (syntax is None and path.lower().endswith(JINJA_ENDINGS)):
@@ -93,6 +96,27 @@ class _PlainTemplate:
         if sum(map(len, pieces)) > MAX_MESSAGE_CHARS:
             raise too_long(self._path)
         return "".join(pieces)
+
+
+class _CodeTemplate:
+    def __init__(self, text: Text, path: str) -> None:
+        self.sources = {path: str(text)}
+        self.names = {variable.name for variable in variables(text)}
+        self._text, self._path = text, path
+
+    def render(self, values: Mapping[str, Any]) -> str:
+        def write(variable: Variable) -> str:
+            value = values[variable.name]
+            is_ready = isinstance(value, str) and not variable.writes_text_too
+            return str(value) if is_ready else variable.write(value)
+
+        if missing := sorted(self.names - {*values}):
+            raise missing_variables(self._path, missing)
+        try:
+            return fill(self._text, write)
+        except (ValueError, KeyError, TypeError) as error:
+            problem = f"{self._path} cannot be built from this case ({error}). Correct its `vars`."
+            raise InputError(problem) from None
 
 
 def _look_up(values: Any, name: str) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 import tree_sitter_typescript as grammars
 from tree_sitter import Language, Node, Parser
 
+from gate.errors import InputError
 from gate.suites.prompts.code import javascript_literals as literals
 from gate.suites.prompts.code.constants import Computed, NotConstant, Use, Values
 from gate.suites.prompts.code.javascript_uses import (
@@ -20,6 +21,7 @@ from gate.suites.prompts.code.javascript_uses import (
     is_target,
     mentions,
     parts,
+    template_parts,
     text,
 )
 
@@ -28,15 +30,20 @@ _TRIMS = {"trim": str.strip, "trimStart": str.lstrip, "trimEnd": str.rstrip}
 _EXPORTS = ("exports", "module.exports")
 
 
-def read_javascript(source: str, path: str) -> dict[str, Any] | int:
-    """The value of each name that the file declares or exports, or the line of a syntax error."""
+def read_javascript(source: str, path: str) -> dict[str, Any]:
+    """The value of each name that the file declares or exports."""
+    return _Module(path).read(parts(parse(source, path)))
+
+
+def parse(source: str, path: str) -> Node:
     # The TSX grammar reads JavaScript too. Only TypeScript's <Type>value needs the other one.
     typescript = path.lower().endswith("ts")
     grammar = grammars.language_typescript() if typescript else grammars.language_tsx()
     root = Parser(Language(grammar)).parse(source.encode()).root_node
     if broken := next((node for node in (root, *root.children) if node.is_error), None):
-        return broken.start_point[0] + 1
-    return _Module(path).read(parts(root))
+        line = broken.start_point[0] + 1
+        raise InputError("cannot be parsed. Correct its syntax.", file=path, line=line)
+    return root
 
 
 class _Module:
@@ -185,14 +192,10 @@ class _Module:
         return literals.join_surrogates(self._values.join(separator, map(literals.as_text, items)))
 
     def _string(self, node: Node, *, raw: bool) -> str:
-        source, start, pieces = node.text or b"", 1, []
-        read = str if raw else literals.unescape
-        for part in node.named_children:
-            if part.type == "template_substitution":
-                pieces.append(read(source[start : part.start_byte - node.start_byte].decode()))
-                pieces.append(self._value(parts(part)[0]))
-                start = part.end_byte - node.start_byte
-        return self._join("", [*pieces, read(source[start:-1].decode())])
+        written, inner = template_parts(node)
+        texts = written if raw else map(literals.unescape, written)
+        pairs = zip(texts, [*map(self._value, inner), ""], strict=True)
+        return self._join("", [piece for pair in pairs for piece in pair])
 
     def _array(self, node: Node) -> list[Any]:
         items: list[Any] = []

@@ -1,5 +1,6 @@
 """JavaScript's rules for writing strings and numbers."""
 
+import json
 import re
 from typing import Any
 
@@ -44,3 +45,20 @@ def as_text(value: Any) -> Any:
     if isinstance(value, float) and (value == 0 or 1e-4 <= value < 1e15):
         return repr(value).removesuffix(".0")
     return value
+
+
+def as_string(value: Any) -> str:
+    """As a template writes it. An object is written as JSON, where it would be of no use."""
+    if isinstance(value, list):
+        return ",".join("" if item is None else as_string(item) for item in value)
+    return value if isinstance(value, str) else as_json(value)
+
+
+def as_json(value: Any, indent: int | None = None) -> str:
+    plain = json.loads(json.dumps(value), parse_float=_number)
+    separators = (",", ": " if indent else ":")
+    return json.dumps(plain, ensure_ascii=False, indent=indent, separators=separators)
+
+
+def _number(written: str) -> float:
+    return int(written[:-2]) if written.endswith(".0") else float(written)

@@ -32,6 +32,16 @@ def parts(node: Node) -> list[Node]:
     return [child for child in node.named_children if child.type != "comment"]
 
 
+def template_parts(node: Node) -> tuple[list[str], list[Node]]:
+    """A string's texts as they are written, and the expressions between them."""
+    source, start, texts = node.text or b"", 1, []
+    gaps = [part for part in node.named_children if part.type == "template_substitution"]
+    for gap in gaps:
+        texts.append(source[start : gap.start_byte - node.start_byte].decode())
+        start = gap.end_byte - node.start_byte
+    return [*texts, source[start:-1].decode()], [parts(gap)[0] for gap in gaps]
+
+
 def mentions(statement: Node) -> Iterator[Node]:
     """Each name in the code, leaving out its types."""
     pending = [statement]

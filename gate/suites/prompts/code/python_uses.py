@@ -8,6 +8,7 @@ from gate.suites.prompts.code.constants import Access
 _LOGGING_CALLS = ("debug", "info", "warning", "error", "print")
 _READING_CALLS = ("bool", "dumps", "format", "isinstance", "join", "len", "repr", "str")
 _COPYING_CALLS = ("dict", "enumerate", "frozenset", "list", "set", "sorted", "tuple", "zip")
+_ENUMS = ("Enum", "Flag", "IntEnum", "IntFlag", "StrEnum")
 _COPYING_METHODS = ("copy", "count", "index", "items", "keys", "values")
 ANY_NAME = "*"
 
@@ -49,6 +50,8 @@ def _access(node: ast.AST, parent: ast.AST | None) -> Access:
             return Access.READS
         case ast.Call(func=ast.Name(id=name)) if name in _COPYING_CALLS:
             return Access.TAKES_ITEMS
+        case ast.Call(func=function) if last_name(function) in _ENUMS:
+            return Access.TAKES_ITEMS
         case ast.Attribute(attr=name) if name in _COPYING_METHODS:
             return Access.TAKES_ITEMS
         case ast.For() | ast.comprehension() | ast.Starred() | ast.BinOp() | ast.keyword(arg=None):
@@ -85,7 +88,7 @@ def rebound_from_afar(parents: Parents) -> tuple[dict[str, int], dict[str, int]]
     """The module's names, then the attributes, that code anywhere may rebind, with the line."""
     names: dict[str, int] = {}
     attributes: dict[str, int] = {}
-    for node, parent in parents.items():
+    for node in parents:
         match node:
             case ast.Global():
                 names |= dict.fromkeys(node.names, node.lineno)
@@ -95,7 +98,8 @@ def rebound_from_afar(parents: Parents) -> tuple[dict[str, int], dict[str, int]]
                 key = str(name.value) if isinstance(name, ast.Constant) else ANY_NAME
                 attributes[key] = node.lineno
             case ast.Call(func=ast.Name(id="globals" | "locals" | "vars"), args=[]):
-                if _access(node, parent) is Access.MAY_CHANGE:
+                keys, access = follow(node, parents)
+                if access is Access.MAY_CHANGE and not keys:
                     names[ANY_NAME] = node.lineno
             case ast.Call(func=ast.Name(id="exec")) | ast.Subscript(slice=ast.Name(id="__name__")):
                 names[ANY_NAME] = node.lineno
