@@ -184,7 +184,7 @@ def test_an_unknown_column_gets_the_flag_that_mends_it(project, cases, remedy, f
     ("args", "message"),
     [
         (["gone.md"], "gone.md: there is no such file."),
-        (["p.py"], "Name the constant, as in p.py::SYSTEM."),
+        (["p.py"], "name it, as in p.py::NAME."),
         (["../outside.md"], "is outside the repository"),
         (["p.py::SYSTEM", "--name", "../x"], "--name should be"),
         (["p.py::SYSTEM", "--cases", "c.json"], "case 1: vars: should be a mapping"),

@@ -64,7 +64,9 @@ def test_a_harmful_line_is_shown_named_and_patched(route):
 
 
 def test_an_edit_that_makes_the_prompt_unreadable_is_no_pass(route):
-    route.write("app/route.ts", ROUTE.replace("const system = ", "const system = x ? 'Be rude.' : "))
+    route.write(
+        "app/route.ts", ROUTE.replace("const system = ", "const system = x ? 'Be rude.' : ")
+    )
     checked = route.gate("check")
     assert (checked.code, "init --command" in checked.text) == (2, True)
 
@@ -104,7 +106,8 @@ def test_a_message_that_cannot_be_read_is_said_to_be_left_out(project):
     [
         (
             "app/bot.py",
-            'def ask(who):\n    send(model="m", system=f"You help {who} at a bike shop. Be {{kind}}.")',
+            'def ask(who):\n    send(model="m", system=f"You help {who} at a bike shop. '
+            'Be {{kind}}.")',
             "bot.py::ask",
         ),
         (

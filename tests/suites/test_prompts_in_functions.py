@@ -41,6 +41,7 @@ PYTHON_REFUSED = [
     'return "One way" if a else "Another way"',
     'extra = ""\nif a:\n    extra = "Be brief."\nreturn f"Sort. {extra}"',
     'return f"Sort. {TONES[a]}"',
+    'x = f"Greet {a} by name, and thank them warmly." if a else ""\nreturn f"Sort. {x}"',
     'return f"Sort. {[x.upper() for x in LABELS]}"',
     'parts = ["Sort it"]\nif a:\n    parts.append("well")\nreturn " ".join(parts)',
     'p = "Sort it"\ndef g():\n    nonlocal p\n    p = "No"\ng()\nreturn p',
@@ -199,6 +200,19 @@ CALL = "generate({model, system: `Hi ${b}`})"
 )
 def test_each_place_has_a_name(reference, source):
     assert ours({reference.partition("::")[0]: source}, reference) == "Hi " + VALUES["b"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "a(() => { const p = 'One way'; });\na(() => { const p = 'Another way'; });",
+        "if (a) { const p = 'One way'; } else { const p = 'Another way'; }",
+        "let p = 'Sort it';\nwhile (a) p += '!';",
+    ],
+)
+def test_a_name_with_two_meanings_is_refused(body):
+    source = f"function f(a) {{ {body} }}"
+    assert "f.p is not a constant" in refusal({"p.js": source}, prompt="p.js::f.p")
 
 
 LIBRARY = {

@@ -44,9 +44,9 @@ def main(args: Namespace, console: Console) -> int:
     if prompt and not app and promptfoo.is_config(tree, prompt):
         started = _from_promptfoo(args, tree, prompt)
     elif args.logs:
-        started = _from_logs(args, tree, _options(args, prompt, None, app))
+        started = _from_logs(args, tree, _options(args, _named(args, tree, prompt, app), None, app))
     else:
-        started = _one_suite(args, tree, prompt, app)
+        started = _one_suite(args, tree, _named(args, tree, prompt, app), app)
     console.say(finish(started, workspace, args.action))
     return 0
 
@@ -127,9 +127,6 @@ def _from_logs(args: Namespace, tree: Folder, wanted: InitOptions) -> Started:
 
 
 def _from_cases(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) -> Started:
-    source = Files(tree, "")
-    if not app and prompt.lower().endswith(CODE) and "::" not in prompt:
-        prompt += "::" + only_prompt(prompt, source, lambda name: _command(args, name))
     cases, files = _place_cases(args.cases, prompt, tree.root) if args.cases else (None, {})
     wanted = _options(args, prompt, cases, app)
     for path in files:
@@ -148,8 +145,14 @@ def _from_cases(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) 
     notes = (
         [f"The prompt is {prompt}."] if "::" in prompt and "::" not in (args.prompt or "::") else []
     )
-    notes += [*([] if app else code_notes(prompt, source)), *draft.notes]
+    notes += [*([] if app else code_notes(prompt, Files(tree, ""))), *draft.notes]
     return Started(files, [suite], workflow.secret_names(provider), steps, notes, draft.graded, app)
+
+
+def _named(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) -> str:
+    if app or "::" in prompt or not prompt.lower().endswith(CODE):
+        return prompt
+    return f"{prompt}::" + only_prompt(prompt, Files(tree, ""), lambda name: _command(args, name))
 
 
 def _command(args: Namespace, name: str) -> str:
@@ -158,7 +161,7 @@ def _command(args: Namespace, name: str) -> str:
     for flag in _KEPT_FLAGS.split():
         if (value := getattr(args, flag.replace("-", "_"))) is not None:
             words += [f"--{flag}", str(value)]
-    return shlex.join(words)
+    return shlex.join([*words, *(["--logs", *map(str, args.logs)] if args.logs else [])])
 
 
 def _judge(model: str | None) -> str | None:
@@ -192,9 +195,8 @@ def _from_promptfoo(args: Namespace, tree: Folder, path: str) -> Started:
     provider = options.provider(args.provider) if args.provider else None
     own = {"provider": provider, "model": args.model, "temperature": args.temperature}
     own["api"] = stated_api(args.api, provider)
-    drafts = promptfoo.draft_suites(
-        tree, path, args.name, {key: value for key, value in own.items() if value is not None}
-    )
+    own = {key: value for key, value in own.items() if value is not None}
+    drafts = promptfoo.draft_suites(tree, path, args.name, own, args.action)
     for file in drafts.files:
         _require_new_file(tree, file, "Choose another --name.")
     steps = ["Delete the suites that you do not ship."] if len(drafts.suites) > 1 else []
@@ -204,7 +206,7 @@ def _from_promptfoo(args: Namespace, tree: Folder, path: str) -> Started:
             "set `temperature` in the config or the suite."
         )
     notes = [*(f"Kept {file}" for file in drafts.kept), *drafts.left_out]
-    return Started(drafts.files, drafts.suites, drafts.secrets, steps, notes)
+    return Started(drafts.files, drafts.suites, drafts.secrets, steps, notes, app=drafts.app)
 
 
 def _source(args: Namespace, tree: Folder) -> tuple[str, NewApp | None]:

@@ -13,13 +13,22 @@ import inspect
 import json
 import re
 import textwrap
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from gate.suites.prompts.code import texts
 from gate.suites.prompts.code.constants import Access, Computed, NotConstant, Use, Values
 from gate.suites.prompts.code.javascript_literals import WHITESPACE, as_json, as_string
+from gate.suites.prompts.code.origins import (
+    MOST_STEPS,
+    SELF,
+    Arguments,
+    Origins,
+    is_template,
+    library_name,
+    options,
+    returned,
+)
 from gate.suites.prompts.code.python_uses import ANY_NAME, follow
 from gate.suites.prompts.code.scopes import (
     FUNCTIONS,
@@ -30,22 +39,15 @@ from gate.suites.prompts.code.scopes import (
     bindings,
     branch,
     key_of,
-    place, position, written,
+    place,
+    position,
+    written,
 )
 from gate.suites.prompts.code.texts import Piece, Text, Variable, build, concatenate, fill
 
-Arguments = dict[Node, tuple[Node, Any]]
-"""For each parameter of a call that is followed, the caller's expression and own arguments."""
-
-ADDING = ("append", "extend", "insert", "push", "unshift")
 _STRIPS = {"trim": "strip", "trimStart": "lstrip", "trimEnd": "rstrip"}
-_SELF = ("self", "cls", "this")
-_VAGUE = (*_SELF, "", "req", "request", "body", "args", "params", "state", "JSON", "json", "length")
-_PASSING_ON = re.compile(
-    r"join|dumps|stringify|format|dedent|cleandoc|replace(All)?|get|str|map|concat|from_?[tT]emplate"
-)
+_VAGUE = (*SELF, "", "req", "request", "body", "args", "params", "state", "JSON", "json", "length")
 _HARMLESS_DECORATORS = re.compile(r"(static|class)method|(cached_)?property|(lru_)?cache")
-_MOST_STEPS = 50_000
 
 
 class Unreadable(Exception):
@@ -55,41 +57,18 @@ class Unreadable(Exception):
         self.at = at
 
 
-def is_template(node: Node) -> bool:
-    """Whether it makes one of LangChain's templates from a single text."""
-    return isinstance(node, ast.Call) and bool(
-        key_of(node.func) == "PromptTemplate"
-        or key_of(node.func) in ("from_template", "fromTemplate")
-    )
-
-
-def options(node: Node) -> dict[str, Node]:
-    """A mapping's entries, or the named arguments of a call in either language."""
-    if isinstance(node, ast.Dict):
-        pairs = zip(node.keys, node.values, strict=True)
-        return {str(key.value): item for key, item in pairs if isinstance(key, ast.Constant)}
-    if isinstance(node, ast.Call) and not node.file.is_python:
-        return options(node.args[0]) if node.args and isinstance(node.args[0], ast.Dict) else {}
-    return {one.arg: one.value for one in getattr(node, "keywords", ())}
-
-
-def returned(function: Node) -> list[Node]:
-    found: list[Node] = [n for n in ast.walk(function) if isinstance(n, ast.Return | ast.Yield)]
-    return [node for node in found if node.scope is function and node.value]
-
-
-class Reader:
+class Reader(Origins):
     """Reads one prompt. `paths` are the files that it is built from."""
 
     def __init__(self, code: Code) -> None:
-        self._code, self._steps = code, 0
+        super().__init__(code)
+        self._steps = 0
         self._variables: dict[Any, Variable] = {}
-        self.paths: list[str] = []
 
     def value(self, node: Node, given: Arguments) -> Any:
         """Text, a number, a list or a mapping. Raises NotConstant for anything else."""
         self._steps += 1
-        if self._steps > _MOST_STEPS:
+        if self._steps > MOST_STEPS:
             raise Unreadable(place(node))
         self.paths.append(node.file.path)
         try:
@@ -193,44 +172,6 @@ class Reader:
             return self._is_text(node.right, given) or self._is_text(node.left, given)
         return isinstance(node, ast.JoinedStr) or isinstance(self._item(node, given), str | Text)
 
-    def places(self, node: Node, depth: int = 20) -> list[Node]:
-        """Each place that gives a value to a name, or to a member of a class or a module."""
-        name = key_of(node)
-        if isinstance(node, ast.Name):
-            return self._through_imports(bindings(node), depth)
-        if not (isinstance(node, ast.Attribute | ast.Subscript) and name):
-            return []
-        owners = self.places(node.value, depth)
-        if isinstance(node.value, ast.Name) and node.value.id in _SELF:
-            owners = [one for one in ancestors(node) if isinstance(one, ast.ClassDef)][:1]
-        module = node.file
-        stores = [n for n in module.mentions[name] if not isinstance(n.ctx, ast.Load)]
-        stores = [n for n in stores if not isinstance(n, ast.Name)]
-        match owners:
-            case [ast.Module() as owner]:
-                return self._exported(owner, name, depth) + stores
-            case [ast.ClassDef() as owner]:
-                return _class_members(owner, name) + stores
-        return []
-
-    def _exported(self, module: Node, name: str, depth: int) -> list[Node]:
-        if name in module.bindings or not depth:
-            return self._through_imports(module.bindings.get(name, []), depth)
-        others = filter(None, map(self._code.imported, module.bindings.get(ANY_NAME, ())))
-        self.paths.append(module.path)
-        return [one for other, _ in others for one in self._exported(other, name, depth // 2)]
-
-    def _through_imports(self, found: list[Node], depth: int) -> list[Node]:
-        if not (len(found) == 1 and isinstance(found[0], ast.alias) and depth):
-            return found
-        if not (source := self._code.imported(found[0])):
-            return found
-        module, name = source
-        self.paths += [found[0].file.path, module.path]
-        if not name and module.path.endswith(".json"):
-            name = "default"
-        return (self._exported(module, name, depth - 1) if name else [module]) or found
-
     def named(self, target: Node) -> Any:
         """The value that an assignment's target has wherever it is used."""
         found = self.places(target) or [target]
@@ -300,7 +241,7 @@ class Reader:
             if style and self._item(style, given) != "f-string":
                 raise Unreadable(place(node))
             return self.template(named.get("template") or [*args, function][0], given)
-        library = _library(function)
+        library = library_name(function)
         if len(args) == 1 and library in ("textwrap.dedent", "inspect.cleandoc"):
             step = textwrap.dedent if library == "textwrap.dedent" else inspect.cleandoc
             return build(step, self._text(args[0], given))
@@ -392,104 +333,24 @@ class Reader:
             return list(found)
         raise NotConstant(*found if isinstance(found, list) else ())
 
-    def has_wording(self, node: Node, given: Arguments) -> bool:
-        """Whether an edit to the code could change its words. Data may have a short fallback."""
-        paths = len(self.paths)
-        ends = [one for one, is_end in self.sources(node, given, set()) if is_end]
-        del self.paths[paths:]
-        own = [one.value for one in ends if isinstance(one, ast.Constant)]
-        words = re.findall(r"[^\W\d]\w+", " ".join(one for one in own if isinstance(one, str)))
-        size = sum(1 if word.isascii() else 1 + len(word) // 6 for word in words)
-        return size >= (2 if len(own) == len(ends) else 16)
-
-    def sources(self, node: Node, given: Arguments, seen: set[Node]) -> Iterator[tuple[Node, bool]]:
-        """The code that its value may come from, and whether the trail ends there."""
-        pending = [node]
-        while pending and len(seen) < _MOST_STEPS:
-            if (node := pending.pop()) not in seen:
-                seen.add(node)
-                pending += (inner := [one for one in self._inputs(node, given) if one])
-                yield node, not inner and not isinstance(node, ast.List | ast.Dict)
-
-    def _inputs(self, node: Node, given: Arguments) -> list[Node]:
-        match node:
-            case ast.arg() if node in given:
-                return [given[node][0]]
-            case ast.arg() if key_of(getattr(node.scope.parent, "func", None)) == "map":
-                return [node.scope.parent.func.value]
-            case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
-                own: Node = node
-                uses = [
-                    one.parent for one in own.file.mentions[key_of(node)] if one.scope is own.scope
-                ]
-                calls = [one.parent for one in uses if key_of(one) in ADDING]
-                added = [arg for call in calls for arg in getattr(call, "args", ())]
-                return [
-                    getattr(own.parent, "value", None) or getattr(own.parent, "iter", None),
-                    *added,
-                ]
-            case ast.Name() | ast.Attribute() | ast.Subscript():
-                owner, key = getattr(node, "value", None), key_of(node)
-                tables = [options(assigned(one)) for one in self.places(owner)] if owner else []
-                return self.places(node) or [one[key] for one in tables if key in one] or [owner]
-            case ast.FunctionDef() | ast.AsyncFunctionDef():
-                return [end.value for end in returned(node)]
-            case ast.Call(func=function, args=args):
-                if (
-                    hasattr(node, "tag")
-                    or _PASSING_ON.fullmatch(key_of(function))
-                    or is_template(node)
-                ):
-                    owner = None if _library(function) else getattr(function, "value", None)
-                    return [owner, *args[key_of(function) == "get" :], *options(node).values()]
-                return [function]
-            case ast.IfExp():
-                return [node.body, node.orelse]
-            case ast.ListComp() | ast.GeneratorExp():
-                return [node.elt]
-            case ast.BinOp():
-                return [node.left, node.right]
-            case ast.FormattedValue() | ast.Starred() | ast.Await():
-                return [node.value]
-        return [*getattr(node, "values", ()), *getattr(node, "elts", ())]
-
-
-def _class_members(owner: Node, name: str) -> list[Node]:
-    """With those of any class in the file that may override it."""
-    classes = (n for n in owner.file.nodes if isinstance(n, ast.ClassDef) and n.bases)
-    heirs = [one for one in classes if owner.name in map(key_of, ast.walk(one.bases[0]))]
-    return [one for scope in (owner, *heirs) for one in scope.bindings.get(name, ())]
-
 
 def _may_be_replaced(target: Node, use: Node) -> bool:
     """A dataclass's field is only a default, and an enumeration's member is not its text."""
     owner, changed = target.scope, target.file.attributes
     if not isinstance(target, ast.Name):
-        return key_of(target.value) not in _SELF
+        return key_of(target.value) not in SELF
     if not isinstance(owner, ast.ClassDef):
         return False
     is_special = bool(owner.decorator_list or owner.bases)
     is_field = (
-        isinstance(target.parent, ast.AnnAssign) or key_of(getattr(use, "value", None)) not in _SELF
+        isinstance(target.parent, ast.AnnAssign) or key_of(getattr(use, "value", None)) not in SELF
     )
-    return bool(use) and is_special and is_field or target.id in changed or ANY_NAME in changed
-
-
-def _library(function: Node) -> str:
-    """The full name of a function from outside the file, such as `textwrap.dedent`."""
-    if isinstance(function, ast.Attribute):
-        owner = _library(function.value)
-        return owner and f"{owner.removesuffix('.default').rstrip('.')}.{function.attr}"
-    found = bindings(function) if isinstance(function, ast.Name) else [None]
-    if len(found) == 1 and isinstance(found[0], ast.alias):
-        package = getattr(found[0].parent, "module", None)
-        return f"{package}.{found[0].name}" if package else found[0].name
-    return function.id if not found and function.id in ("String", "JSON") else ""
+    return (bool(use) and is_special and is_field) or target.id in changed or ANY_NAME in changed
 
 
 def _arguments(call: Node, function: Node, given: Arguments) -> Arguments:
     parameters = [*function.args.posonlyargs, *function.args.args]
-    parameters = [one for one in parameters if one.arg not in _SELF]
+    parameters = [one for one in parameters if one.arg not in SELF]
     plain = [] if any(isinstance(arg, ast.Starred) for arg in call.args) else call.args
     named = {one.arg: one.value for one in call.keywords}
     passed = dict(zip(parameters, plain, strict=False))
