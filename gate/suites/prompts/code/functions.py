@@ -35,6 +35,7 @@ from gate.suites.prompts.code.texts import Piece, Text, fill, variables
 from gate.suites.readers.files import Files
 
 _WHOLE_NAME = re.compile(r"(?i)(prompt|instructions?|system_?message|(^|\.)(system|template))$")
+_BUILDER = re.compile(r"(?i).prompt|template|render|^format$")
 _PROMPT_NAME = re.compile(r"(?i)prompt|system|template|instruction|persona|^default$")
 
 
@@ -149,7 +150,7 @@ class Source(SentMessages):
             raise Unreadable(place(sent[1].whole))
         for other in [*listed, *self._near(first)]:
             is_read = other in sent or (found.messages and other in listed)
-            if not is_read and self._has_words(other.content):
+            if not is_read and self._is_worded(other.content, 1):
                 found.unread = found.unread or place(other.content)
         return found
 
@@ -157,7 +158,7 @@ class Source(SentMessages):
         if message.is_template:
             return reader.template(message.content, {})
         piece: Piece = reader.piece(message.content, {})
-        if not fill(piece).strip() and self._has_words(message.content, 2):
+        if not fill(piece).strip() and self._is_worded(message.content, 2):
             raise Unreadable(place(message.content))
         may_be_filled = message.is_option and not SENT_AS_WRITTEN.fullmatch(
             option_name(message.whole)
@@ -165,6 +166,11 @@ class Source(SentMessages):
         if isinstance(piece, str) and may_be_filled:
             return piece  # The framework that it is given to may fill its placeholders.
         return Text((piece,))
+
+    def _is_worded(self, node: Node, least: int) -> bool:
+        """Whether it has words, or may get them from a call such as `build_prompt(text)`."""
+        called = (key_of(one.func) for one in self._sources(node) if isinstance(one, ast.Call))
+        return self._has_words(node, least) or any(map(_BUILDER.search, called))
 
     def prompts(self) -> list[str]:
         """The names of what look like whole prompts, whether or not they can be read."""
