@@ -184,8 +184,6 @@ def _expression(node: Node) -> Any:
             return _name(text(node), context, assigns=True)
         case kind if kind in (*uses.WRAPPERS, "await_expression", "computed_property_name"):
             return _one(inner[-1 if kind == "type_assertion" else 0])
-        case "sequence_expression" if text(inner[0]) == "0":  # As compilers call an import.
-            return _one(inner[-1])
         case "property_identifier":
             return ast.Constant(text(node))
         case "array" if not re.search(r"[\[,],", "".join(c.type[0] for c in node.children)):
@@ -217,6 +215,8 @@ def _operation(node: Node) -> Any:
             return ast.IfExp(_one(inner[0]), _one(inner[1]), ast.Constant(""))
         case "binary_expression", "||" | "??":
             return ast.BoolOp(ast.Or(), _all(inner))
+        case "sequence_expression", _ if text(inner[0]) == "0":  # As compilers call an import.
+            return _one(inner[-1])
         case "ternary_expression", _:
             return ast.IfExp(*map(_one, inner[:3]))
         case "augmented_assignment_expression", "+=":
