@@ -68,7 +68,7 @@ async def refresh(
     for start, (result, data) in zip(starts, outcomes, strict=True):
         if result.errors:
             changes.pop(start.source, None)  # A renamed suite's history waits for the next try.
-        elif data != (start.data and start.data.replace(b"\r\n", b"\n")):
+        elif data != start.data:
             changes[baseline_path(start.suite.name)] = data
     removed = [
         f"Removed {path}: no suite needs it." for path, new in changes.items() if new is None
@@ -144,6 +144,8 @@ async def _refresh_suite(
         pruned=tuple(n for n, record in start.baseline.cases.items() if id(record) not in carried),
         warnings=(*filter(None, [start.problem]), *warnings) if stale else (),
     )
+    if start.data and cases and baseline == start.baseline:  # However it is laid out.
+        return result, start.data
     return result, dump_baseline(suite.name, baseline) if cases else None
 
 

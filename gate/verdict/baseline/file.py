@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
@@ -81,10 +82,14 @@ def baseline_path(suite: str) -> str:
 
 
 def dump_baseline(suite: str, baseline: Baseline) -> bytes:
-    cases = {name: _dump_entry(entry) for name, entry in baseline.cases.items()}
-    document = {"format": FORMAT, "suite": suite, "model": baseline.model, "cases": cases}
-    text = json.dumps(document, indent=2, sort_keys=True, ensure_ascii=False)
-    return (text + "\n").encode("utf-8", "replace")
+    """One line for each case, so that a diff shows just the cases that were recorded."""
+    write = partial(json.dumps, sort_keys=True, ensure_ascii=False)
+    about = write({"format": FORMAT, "suite": suite, "model": baseline.model}).removesuffix("}")
+    cases = ",\n".join(
+        f"{write(name)}: {write(_dump_entry(baseline.cases[name]))}"
+        for name in sorted(baseline.cases)
+    )
+    return f'{about}, "cases": {{\n{cases}\n}}}}\n'.encode("utf-8", "replace")
 
 
 def parse_baseline(data: bytes, path: str) -> Baseline:
