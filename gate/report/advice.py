@@ -49,12 +49,13 @@ def _loss(case: CaseResult) -> float:
     return ((before.accuracy or 0.0) if before else 1.0) - case.head.accuracy
 
 
-def explanations(suite: SuiteResult, most: int = 5) -> list[str]:
+def explanations(suite: SuiteResult, most: int = 5, *, with_checks: bool = True) -> list[str]:
     """Why the cases have their statuses. Cases with the same reason share a sentence."""
     reasons: dict[str, list[str]] = {}
     cases = moved(suite)
     for case in cases:
-        for note in (*say_all(case.notes), *_broken_checks(case), *_rates(case)):
+        checks = _broken_checks(case) if with_checks else ()
+        for note in (*say_all(case.notes), *checks, *_rates(case)):
             reasons.setdefault(note, []).append(case.id)
     told = [f"{list_ids(ids, 5)}: {reason}" for reason, ids in reasons.items()]
     findings = [say(finding.remark) for finding in suite.findings]

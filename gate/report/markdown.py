@@ -1,7 +1,8 @@
 """The pull request comment and the job summary."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from gate.report import advice, phrases, side_by_side
 from gate.report.blame import blame_markdown, patch_markdown
@@ -9,6 +10,7 @@ from gate.report.call_cost import check_spend
 from gate.report.escape import code, fenced, html_text, markdown, sentence
 from gate.report.sentences import say_all
 from gate.report.view import Look, Row, SuiteView, suite_view
+from gate.suites.normalize import label_key
 from gate.text import count, shorten
 from gate.verdict.results.check import CaseResult, Cause, CheckResult, Status
 from gate.verdict.results.run import RefreshResult, mean_accuracy, mean_stability
@@ -16,9 +18,9 @@ from gate.verdict.results.side_by_side import Loss
 from gate.verdict.tally import Tally
 
 COMMENT_BYTES = 65_536
-_MOST_UNCHANGED = 25
-"""A longer list of cases where nothing happened is only counted."""
-_MOST_SLICES, _WORST_FEW = 6, 5
+_MOST_SLICES = 6
+_WIDEST_WORD = 15
+"""Two columns with longer words than this would scroll sideways on a phone."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,8 @@ class _Detail:
 
 
 _DETAILS = (
-    _Detail(suites=100, moved=10, folded=100, examples=8, diff=8000, sentences=30),
-    _Detail(suites=50, moved=10, folded=25, examples=3, diff=2000, sentences=15),
+    _Detail(suites=100, moved=5, folded=100, examples=8, diff=8000, sentences=30),
+    _Detail(suites=50, moved=5, folded=25, examples=3, diff=2000, sentences=15),
     _Detail(suites=25, moved=5, folded=0, examples=1, diff=0, sentences=6),
     _Detail(suites=8, moved=3, folded=0, examples=0, diff=0, sentences=3),
     _Detail(suites=1, moved=1, folded=0, examples=0, diff=0, sentences=1),
@@ -76,6 +78,7 @@ def refresh_markdown(result: RefreshResult) -> str:
 
 
 def _blocks(result: CheckResult, active: list[SuiteView], detail: _Detail) -> Iterator[str]:
+    """The verdict, what weakens it, the cause, the next step, what moved, and then the folds."""
     views, several = active[: detail.suites], len(active) > 1
     lines = [f"**{Look.ERROR.icon} Nothing was measured**"] if result.errors else []
     for view in views:
@@ -85,15 +88,19 @@ def _blocks(result: CheckResult, active: list[SuiteView], detail: _Detail) -> It
     if len(active) > len(views):
         lines.append(f"…and {count(len(active) - len(views), 'more suite')}.")
     yield "\\\n".join(lines) or f"**{Look.SKIPPED.icon} {phrases.NOTHING_CHANGED}**"
-    yield from (fenced(error[:3000]) for error in result.errors)
+    yield from (sentence(error[:3000]) for error in result.errors)
+
+    def of_each(part: Callable[[SuiteView, _Detail], Iterator[str]]) -> Iterator[str]:
+        for view in views:
+            if section := list(filter(None, part(view, detail))):
+                yield from [f"#### {markdown(view.suite.name)}"] * several + section
+
     weakened = [f"{v.suite.name}: {t}" if several else t for v in active for t in v.weakenings]
     blocks = [_alert("WARNING", "This change weakens the suite:", weakened, detail.sentences)]
-    for view in views:
-        if section := list(filter(None, _what_moved(view, detail))):
-            blocks += [f"#### {markdown(view.suite.name)}", *section] if several else section
-    blocks.append(_alert("NOTE", None, result.notices, detail.sentences))
+    blocks += [*of_each(_causes), _alert("NOTE", None, result.notices, detail.sentences)]
     if step := advice.next_step(result, pull_request=True):
         blocks.append(f"**Next:** {sentence(step)}")
+    blocks += of_each(_what_moved)
     for view in views:
         prefix = f"{shorten(view.suite.name, 60)}: " if several else ""
         blocks += [_details(prefix + title, body) for title, body in _folded(view, detail) if body]
@@ -102,18 +109,22 @@ def _blocks(result: CheckResult, active: list[SuiteView], detail: _Detail) -> It
     yield f"<sub>Prompt Gate · {markdown(check_spend(result))}{base}</sub>"
 
 
+def _causes(view: SuiteView, detail: _Detail) -> Iterator[str]:
+    if view.blame:
+        yield blame_markdown(view.blame)
+    reasons = view.caveats if view.look is Look.PASS else view.explanations
+    yield from map(_sentence, reasons[: detail.sentences])
+    yield _alert("IMPORTANT", None, (*view.warnings, *view.doubts), detail.sentences)
+
+
 def _what_moved(view: SuiteView, detail: _Detail) -> Iterator[str]:
+    if view.look is Look.PASS:
+        return
     yield _list(view.slices, min(_MOST_SLICES, detail.sentences))
     if view.look.needs_attention:
         yield _losses(view, detail)
     shown, rest = _split(view, detail)
-    yield _cases(view, shown)
-    if view.unlisted or len(rest) > detail.folded:
-        yield f"…and {count(len(rest) + view.unlisted, 'more case')}, too many to list here."
-    if view.blame:
-        yield blame_markdown(view.blame)
-    yield from map(_sentence, view.explanations[: detail.sentences])
-    yield _alert("IMPORTANT", None, view.warnings, detail.sentences)
+    yield _cases(shown, len(rest) - detail.folded, view.unlisted)
 
 
 def _losses(view: SuiteView, detail: _Detail) -> str:
@@ -121,22 +132,24 @@ def _losses(view: SuiteView, detail: _Detail) -> str:
 
 
 def _loss(loss: Loss) -> str:
-    replies = [markdown(text) or "(empty)" for text in (loss.old, loss.new)]
+    old, new = (markdown(text) or "(empty)" for text in (loss.old, loss.new))
+    fits = all(len(word) <= _WIDEST_WORD for word in f"{loss.old} {loss.new}".split())
     blocks = [
         f"**{markdown(shorten(loss.id, 60))}**: {markdown(shorten(loss.input, 200))}",
-        _table(["Old reply", "New reply"], [replies]),
+        _table(["Old reply", "New reply"], [[old, new]])
+        if fits
+        else f"- Old reply: {old}\n- New reply: {new}",
         markdown(side_by_side.reason(loss)),
     ]
     return "\n\n".join(blocks)
 
 
 def _split(view: SuiteView, detail: _Detail) -> tuple[Sequence[Row], Sequence[Row]]:
-    """The cases that moved: those to show, and those to fold away."""
-    shown = list(view.moved[: detail.moved])
-    if len(view.moved) > detail.moved:  # A long list waits behind the fold, with the good news.
-        shown = [row for row in shown[:_WORST_FEW] if row.case.status is not Status.IMPROVED]
-    rest = (row for row in view.moved if row not in shown)
-    return shown, [row for row in rest if row.case.status is not Status.UNCHANGED]
+    """The cases that moved: those to show, and those to fold away with the good news."""
+    moved = [row for row in view.moved if row.case.status is not Status.UNCHANGED or row.case.notes]
+    bad = (row for row in moved if row.case.status is not Status.IMPROVED)
+    shown = [] if view.look is Look.PASS else list(bad)[: detail.moved]
+    return shown, [row for row in moved if row not in shown]
 
 
 def _folded(view: SuiteView, detail: _Detail) -> Iterator[tuple[str, str]]:
@@ -146,50 +159,65 @@ def _folded(view: SuiteView, detail: _Detail) -> Iterator[tuple[str, str]]:
         yield "Check these cases on your machine", fenced(view.rerun, "sh")
     if not view.look.needs_attention:
         yield "Where the old reply was better", _losses(view, detail)
-    folded = _split(view, detail)[1][: detail.folded]
-    yield f"{count(len(folded), 'more case')} that moved", _cases(view, folded)
-    if detail.folded and len(view.quiet) <= _MOST_UNCHANGED:
-        # Their mean may have moved, though no one of them did by enough to tell.
-        together = any(finding.cause is Cause.MEAN for finding in view.suite.findings)
-        name = "other case" if together else "unchanged case"
-        yield count(len(view.quiet), name), _cases(view, view.quiet)
-    with_replies = [row.case for row in view.moved if row.case.examples][: detail.examples]
-    yield "Example replies", "\n\n".join(map(_examples, with_replies))
+    rest = _split(view, detail)[1]
+    if view.look is Look.PASS:
+        slices = _list(view.slices, min(_MOST_SLICES, detail.sentences))
+        cases = _cases(rest[: detail.folded], len(rest) - detail.folded, view.unlisted)
+        yield "What moved", "\n\n".join(filter(None, [slices, cases]))
+    else:
+        rest = rest[: detail.folded]
+        yield f"{count(len(rest), 'more case')} that moved", _cases(rest)
+    if any(finding.cause is Cause.MEAN for finding in view.suite.findings):
+        # Their mean moved, though no one of them did by enough to tell.
+        yield count(len(view.quiet), "other case"), _cases(view.quiet[: detail.folded])
+    replies = filter(None, (_examples(row.case) for row in view.moved))
+    yield "Example replies", "\n\n".join(islice(replies, detail.examples))
     if detail.diff and (diff := view.suite.prompt_diff):
         cut = diff[: detail.diff] + ("\n…" if len(diff) > detail.diff else "")
         yield f"{view.suite.target.edited.capitalize()} diff", fenced(cut, "diff")
     if detail.examples:
-        yield "Settings", _list(view.settings + view.notices, detail.sentences)
+        asides = (notice for notice in view.notices if notice not in view.doubts)
+        yield "Settings", _list([*view.settings, *asides], detail.sentences)
 
 
-def _cases(view: SuiteView, rows: Sequence[Row]) -> str:
-    return _table(view.header, [_cells(row, row.case.head) for row in rows if row.case.head])
+def _cases(rows: Sequence[Row], no_room: int = 0, unlisted: int = 0) -> str:
+    """A list, since a table would scroll sideways on a phone."""
+    lines = [_case(row, row.case.head) for row in rows if row.case.head]
+    more = max(no_room, 0) + unlisted
+    return "\n".join(lines + [f"- …and {count(more, 'more case')}."] * bool(more))
 
 
-def _cells(row: Row, head: Tally) -> list[str]:
-    case, rates = row.case, dict(row.rates)
-    if case.status.blocks:
-        rates[row.judged_by] = "{}{}**{}**".format(*rates[row.judged_by].rpartition(" "))
+def _case(row: Row, head: Tally) -> str:
+    case = row.case
+    judged_by = "stability" if head.right is None else row.judged_by
+    before, now = phrases.before_and_now(case, judged_by)
+    rate = " → ".join(filter(None, [before, f"**{now}**" if case.status.blocks else now]))
+    label = row.label.removeprefix("unchanged").removeprefix(", ")
+    measure = "right" if judged_by == "accuracy" else "same answer"
+    told = [f'"{markdown(shorten(case.input, 60))}"']
+    if case.acceptable:
+        told.append(f"expects {code(shorten(case.expected, 40))}")
     answers = [
-        f"{code(shorten(answer, 30), in_table=True)}\xa0×{times}"
-        for answer, times in list(head.answers.items())[:3]
+        f"{code(shorten(answer, 30))}\xa0×{times}"
+        for answer, times in head.answers.items()
+        if answer not in ("pass", "fail")
     ]
-    return [
-        markdown(f'{shorten(case.id, 40)} "{shorten(case.input, 34)}"'),
-        code(shorten(case.expected, 40), in_table=True) or phrases.NO_VALUE,
-        *rates.values(),
-        ", ".join([*answers, "…"] if head.distinct > 3 else answers),
-        row.label.removeprefix("unchanged").removeprefix(", "),
-    ]
+    if answers and (head.distinct > 1 or head.usual not in case.acceptable):
+        told.append("answers " + ", ".join(answers[:3] + ["…"] * bool(answers[3:])))
+    name = f"**{markdown(shorten(case.id, 40))}** {label}".rstrip()
+    return f"- {name}: {measure} {rate}\\\n  {' · '.join(told)}"
 
 
 def _examples(case: CaseResult) -> str:
-    blocks = [f"**{markdown(shorten(case.id, 60))}**: {markdown(shorten(case.input, 400))}"]
+    """A reply that is only its label says no more than the list of cases does."""
+    blocks = []
     wrong = [example for example in case.examples if not example.right]
     for example in wrong[:2] or case.examples[:1]:
-        why = f" ({markdown(example.detail)})" if example.detail else ""
-        blocks += [f"Read as {code(example.answer)}{why}:", fenced(example.text or "(empty)")]
-    return "\n\n".join(blocks)
+        if example.detail or label_key(example.text) != label_key(example.answer):
+            why = f" ({markdown(example.detail)})" if example.detail else ""
+            blocks += [f"Read as {code(example.answer)}{why}:", fenced(example.text or "(empty)")]
+    title = f"**{markdown(shorten(case.id, 60))}**: {markdown(shorten(case.input, 400))}"
+    return "\n\n".join([title, *blocks]) if blocks else ""
 
 
 def _table(header: Sequence[str], rows: list[list[str]]) -> str:

@@ -23,6 +23,7 @@ from gate.verdict.tally import Tally
 
 NOTHING_CHANGED = "No suite changed, so there was nothing to measure"
 
+_FEW_SAMPLES = 10
 _CAUSES = {
     Cause.STABILITY: "less stable",
     Cause.FLOOR: "below its floor",
@@ -84,16 +85,37 @@ def answers(tally: Tally, most: int = 3) -> str:
 
 def rate_change(case: CaseResult, name: str) -> str:
     """A case's accuracy or stability before and after, such as `98% → 0%`."""
-    old = case.control if case.control and case.status is not Status.DRIFT else case.base
-    before, now = getattr(old, name, None), percent(getattr(case.head, name, None))
+    before, now = getattr(_before(case), name, None), percent(getattr(case.head, name, None))
     return now if before is None else f"{percent(before)} → {now}"
 
 
+def before_and_now(case: CaseResult, name: str) -> list[str]:
+    """The same two figures. Where either rests on a few samples, both are counts: `4 of 4`."""
+    sides = [(t, getattr(t, name, None)) for t in (_before(case), case.head)]
+    are_few = any(t and t.samples < _FEW_SAMPLES for t, _ in sides)
+    return [
+        ""
+        if not tally or share is None
+        else f"{round(share * tally.samples)} of {tally.samples}"
+        if are_few
+        else percent(share)
+        for tally, share in sides
+    ]
+
+
+def _before(case: CaseResult) -> Tally | None:
+    return case.control if case.control and case.status is not Status.DRIFT else case.base
+
+
 def rate_columns(suite: SuiteResult) -> tuple[str, ...]:
-    """Under net_loss, one case has too few samples for its stability to mean much."""
+    """Under net_loss, one case has too few samples for its stability to mean much. For a
+    pass or fail, stability only repeats accuracy."""
     graded = any(case.head and case.head.right is not None for case in suite.cases)
     alone = any(case.cause is Cause.STABILITY for case in suite.cases)
-    if suite.block_on is BlockOn.NET_LOSS and graded and not alone:
+    has_labels = any(
+        case.acceptable or (case.head and case.head.right is None) for case in suite.cases
+    )
+    if (suite.block_on is BlockOn.NET_LOSS or not has_labels) and graded and not alone:
         return ("accuracy",)
     return "accuracy", "stability"
 

@@ -21,7 +21,7 @@ from gate.suites.readers.files import Files
 from gate.suites.readers.yaml import read_yaml
 from gate.suites.requests.app import Application, read_app
 from gate.suites.requests.images import drop_unrelated_columns
-from gate.suites.types import Case, Prices, Suite
+from gate.suites.types import Case, Doubt, Prices, Suite
 
 if TYPE_CHECKING:
     from gate.suites.promptfoo.imported import Imported
@@ -110,6 +110,14 @@ def _suite(
     cases, repeats = without_repeats(_cases(builder, from_config, own, location))
     left_out = imported.notices.left_out if imported else []
     temperature = 0.0 if spec.case_class.rule.deterministic else spec.temperature
+    doubts = (
+        *warnings.suspect_settings(spec, prompt.variables, cases, files),
+        *left_out,
+        *(warnings.dropped_input(spec, cases) if prompt.drops_input else ()),
+        *warnings.tools_in_not_contains(builder.tools, cases),
+        *unsent,
+        *(() if spec.side_by_side else blank_expectations([*from_config, *own])),
+    )
     return Suite(
         name=suite_name(location.file),
         path=location.file,
@@ -135,15 +143,10 @@ def _suite(
         recording=builder.recording,
         side_by_side=spec.side_by_side.settings(spec.provider) if spec.side_by_side else None,
         warnings=(
-            *warnings.suspect_settings(spec, prompt.variables, cases, files),
-            *left_out,
+            *map(Doubt, doubts),
             *(imported.notices.notes if imported else ()),
             *warnings.floating_model(spec),
-            *(warnings.dropped_input(spec, cases) if prompt.drops_input else ()),
-            *warnings.tools_in_not_contains(builder.tools, cases),
             *repeats,
-            *unsent,
-            *(() if spec.side_by_side else blank_expectations([*from_config, *own])),
         ),
     )
 

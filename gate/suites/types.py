@@ -12,6 +12,12 @@ from gate.suites.class_rules import ClassRule
 from gate.suites.grading_rules import Grading
 
 
+class Doubt(str):
+    """A warning that the suite may not measure what it seems to. No report folds it away."""
+
+    __slots__ = ()
+
+
 class BlockOn(StrEnum):
     """The policy that decides when a change to a suite blocks."""
 

@@ -123,5 +123,5 @@ def test_a_thousand_cases_fit_with_the_verdict_and_the_worst(suites):
     text = check_markdown(check(*results), 40_000)
     assert len(text.encode()) <= 40_000
     assert text.startswith("**❌ suite-0: ")
-    assert text[text.index("| --- |") :].split("\n")[1].startswith("| worst")
+    assert text[text.index("\n- **") :].startswith("\n- **worst")
     assert text.count("<details>") == text.count("</details>")

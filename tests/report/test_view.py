@@ -32,7 +32,8 @@ def report_with(monkeypatch, module, **changes):
 @each_report
 @pytest.mark.parametrize("part", ["figures", "weakenings", "explanations", "warnings", "notices"])
 def test_a_new_sentence_shows_in_every_report(monkeypatch, module, part):
-    assert "Something new" in report_with(monkeypatch, module, **{part: ("Something new",)})
+    changes = {part: ("Something new",), "look": Look.REGRESSION}
+    assert "Something new" in report_with(monkeypatch, module, **changes)
 
 
 @pytest.mark.parametrize(
@@ -62,10 +63,10 @@ def test_a_share_rounds_the_same_way_however_it_was_computed():
     ]
 
 
-def test_cases_whose_mean_fell_are_not_called_unchanged():
+def test_cases_that_did_not_move_are_listed_only_where_their_mean_fell():
     fell = SuiteFinding(
         Status.REGRESSED, Cause.MEAN, MeanFell(Change(1, 0.8), 2, 0.03, True, False)
     )
     cases = case("C1"), case("C2")
-    assert "2 unchanged cases" in markdown.check_markdown(check(suite(*cases)))
+    assert "C1" not in markdown.check_markdown(check(suite(*cases)))
     assert "2 other cases" in markdown.check_markdown(check(suite(*cases, findings=(fell,))))
