@@ -17,6 +17,7 @@ from gate.suites.format.suite import SuiteSpec
 from gate.suites.limits import MAX_SUITE_CHARS
 from gate.suites.prompts.chat_files.load import open_chat_file, with_file_settings
 from gate.suites.prompts.messages import Prompt, PromptReader
+from gate.suites.prompts.unsent_input import require_input_sent
 from gate.suites.readers.files import Files
 from gate.suites.readers.yaml import read_yaml
 from gate.suites.requests.app import Application, read_app
@@ -99,15 +100,15 @@ def _suite(
     app = prompt.app if isinstance(prompt, Application) else None
     own: list[Location] = []
     case_files: list[str] = []
+    columns = _columns(spec, prompt.variables, builder)
     if spec.cases or not imported:
-        columns = _columns(spec, prompt.variables, builder)
         needed = builder.gives_answer and not spec.side_by_side
         own, case_files = gather_cases(
             spec.cases, location, files, columns, needs_expectation=needed
         )
-    unsent = drop_unrelated_columns(own, spec)
+    unsent = [*drop_unrelated_columns(own, spec, files), *columns.notices]
     from_config = imported.cases() if imported else []
-    cases, repeats = without_repeats(_cases(builder, from_config, own, location))
+    cases, repeats = without_repeats(_cases(builder, prompt, from_config, own, location))
     left_out = imported.notices.left_out if imported else []
     temperature = 0.0 if spec.case_class.rule.deterministic else spec.temperature
     doubts = (
@@ -157,15 +158,23 @@ def _columns(spec: SuiteSpec, variables: Set[str], builder: CaseBuilder) -> Colu
     kept = ("input", "expect") if builder.gives_answer else ("input",)
     in_checks = {name for name in builder.check_placeholders if plain.role(name) not in kept}
     keeps_all = bool(spec.app) or builder.reads_vars
-    return Columns(spec.columns, in_checks | variables, spec.input_var, keeps_all=keeps_all)
+    names, tools = in_checks | variables, () if spec.app else builder.tools
+    return Columns(spec.columns, names, spec.input_var, keeps_all=keeps_all, tools=tools)
 
 
 def _cases(
-    builder: CaseBuilder, from_config: list[Location], own: list[Location], suite: Location
+    builder: CaseBuilder,
+    prompt: PromptReader | Application,
+    from_config: list[Location],
+    own: list[Location],
+    suite: Location,
 ) -> Iterator[tuple[Case, Location]]:
     size = 0
     for index, location in enumerate([*from_config, *own]):
         case = builder.build(location, fill=index >= len(from_config))
+        if not isinstance(prompt, Application):
+            with location.at():
+                require_input_sent(case, prompt, builder.request_for)
         times = len(case.turns) + 1  # Each turn holds the prompt again.
         size += times * sum(len(message["content"] or "") for message in case.request.messages)
         size += sum(len(image.data) for image in case.images)

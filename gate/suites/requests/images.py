@@ -53,7 +53,7 @@ def names_pdfs_to_send(values: Iterable[Any], case_file: str, files: Files) -> b
     return 2 * len(fitting) > len(names) and any(_exists(path, files) for path in pdfs)
 
 
-def drop_unrelated_columns(cases: Sequence[Location], spec: SuiteSpec) -> list[str]:
+def drop_unrelated_columns(cases: Sequence[Location], spec: SuiteSpec, files: Files) -> list[str]:
     """An export may have an `images` column of addresses or counts. Returns a warning for each."""
     if spec.columns and spec.columns.images:
         return []
@@ -65,7 +65,8 @@ def drop_unrelated_columns(cases: Sequence[Location], spec: SuiteSpec) -> list[s
     meant = {
         case.file
         for case in exported
-        if any(names_an_image(n) or names_a_pdf(n) for n in file_names(case.document["images"]))
+        if any(map(names_an_image, file_names(case.document["images"])))
+        or names_pdfs_to_send([case.document["images"]], case.file, files)
     }
     unrelated = [case for case in exported if case.file not in meant]
     for case in unrelated:
