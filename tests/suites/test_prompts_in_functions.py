@@ -41,6 +41,7 @@ PYTHON_REFUSED = [
     'return "One way" if a else "Another way"',
     'extra = ""\nif a:\n    extra = "Be brief."\nreturn f"Sort. {extra}"',
     'return f"Sort. {TONES[a]}"',
+    'if not a:\n    a = "Look at this code for bugs and risks"\nreturn f"{a}: {b}"',
     'x = f"Greet {a} by name, and thank them warmly." if a else ""\nreturn f"Sort. {x}"',
     'return f"Sort. {[x.upper() for x in LABELS]}"',
     'parts = ["Sort it"]\nif a:\n    parts.append("well")\nreturn " ".join(parts)',
@@ -309,3 +310,9 @@ def test_a_template_of_one_text(call):
 )
 def test_code_that_only_reads_leaves_a_constant_readable(source):
     assert ours({"p.py": source}, "p.py::S") == "a b"
+
+
+def test_a_part_that_the_called_function_adds_to_is_not_taken_for_the_whole():
+    source = 'def ask(system):\n    send(model="m", system=f"{system} Reply as JSON.")\n'
+    source += 'def f():\n    ask(system="Sort it well")'
+    assert refusal({"p.py": source}, prompt="p.py::f").startswith("evals/p.py:2: f is not")

@@ -388,4 +388,5 @@ def _name(node: Node) -> str:
         return next(filter(None, map(words, getattr(one, "generators", inner))), [])
 
     name = node.id if isinstance(node, ast.Name) else "_".join(words(node)[-2:])
-    return re.sub(r"\W", "", name).strip("_") or "value"
+    plain = (one.id for one in ast.walk(node) if isinstance(one, ast.Name))
+    return re.sub(r"\W", "", name or next(plain, "")).strip("_") or "value"

@@ -137,6 +137,7 @@ class Source(SentMessages):
         if not any(fill(text).strip() for text in own):
             raise Unreadable(place(first.content))
         self._require_unchanged(sent)
+        self._require_whole(first)
         is_one = len({str(text) for text in own}) == 1
         found = CodePrompt(own[0] if is_one else place(sent[1].whole), first.role)
         listed: list[Message] = []

@@ -25,6 +25,7 @@ SELF = ("self", "cls", "this")
 _PASSING_ON = re.compile(
     r"join|dumps|stringify|format|dedent|cleandoc|replace(All)?|get|str|map|concat|from_?[tT]emplate"
 )
+_BUILDING = (ast.JoinedStr, ast.BinOp, ast.Assign, ast.AugAssign)
 MOST_STEPS = 50_000
 
 
@@ -100,7 +101,7 @@ class Origins:
         ends = [one for one, is_end in self.sources(node, given, set()) if is_end]
         del self.paths[paths:]
         own = [one for one in ends if isinstance(one, ast.Constant)]
-        built = [one for one in own if isinstance(one.parent, ast.JoinedStr | ast.BinOp)]
+        built = [one for one in own if isinstance(one.parent, _BUILDING)]
         if count_words(own) >= (2 if len(own) == len(ends) else 16):
             return True
         return count_words([one for one in built if one.scope is node.scope]) >= 6

@@ -77,6 +77,22 @@ class SentMessages:
             if set(added) - set(sent):
                 raise Unreadable(place(use))
 
+    def _require_whole(self, message: Message) -> None:
+        """Refuse an argument to one of the file's own functions that words the prompt further."""
+        call = next(
+            (
+                one
+                for one in ancestors(message.whole)
+                if isinstance(one, ast.Call) and one is not message.whole
+            ),
+            None,
+        )
+        named = message.is_option and call and isinstance(call.func, ast.Name)
+        for found in bindings(call.func) if named else ():
+            for inner in self._sent(assigned(found) or found):
+                if inner is not message and self._has_words(inner.content, 2):
+                    raise Unreadable(place(inner.content))
+
     def _beside(self, first: Message) -> list[Message]:
         """The messages of its request, in order. Earlier turns are left to the case."""
         if first.is_option:
