@@ -47,6 +47,10 @@ inputs:
   run-apps:
     description: true lets suites with an `app` block run your application.
     default: "false"
+  url:
+    description: The address of a deployed service to check, such as the pull request's preview.
+  base-url:
+    description: The address of the default branch's deployed service.
 
 outputs:
   verdict:

@@ -45,6 +45,10 @@ inputs:
   run-apps:
     description: true lets suites with an `app` block run your application.
     default: "false"
+  url:
+    description: The address of a deployed service to check, such as the pull request's preview.
+  base-url:
+    description: The address of the default branch's deployed service.
 
 outputs:
   verdict:
@@ -80,3 +84,5 @@ runs:
         INPUT_MERGE: ${{ inputs.merge }}
         INPUT_COMMENT_KEY: ${{ inputs.comment-key }}
         INPUT_RUN_APPS: ${{ inputs.run-apps }}
+        INPUT_URL: ${{ inputs.url }}
+        INPUT_BASE_URL: ${{ inputs.base-url }}

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from gate.authoring.yaml_text import flow
 from gate.errors import InputError
 from gate.file_tree import Tree
+from gate.suites.changes.app_code import named_in
+from gate.suites.requests.app import watched_paths
 
 CHECK_WORKFLOW = "check the steps that install your application."
 CHANGE_WORKFLOW = (
@@ -47,7 +49,7 @@ class NewApp:
             else f"command: {flow(list(self.command))}"
         )
         cases = posixpath.relpath(cases.partition("::")[0], self.folder)
-        watch = [*self.watch, f"!{cases}"] if "**" in self.watch else list(self.watch)
+        watch = [*self.watch, f"!{cases}"] if {"**", cases} & {*self.watch} else list(self.watch)
         setup = f"setup: {flow(self.install.split())}" if self.install else "# setup: [make]"
         return [
             "app:",
@@ -97,6 +99,11 @@ def new_app(
         found = [name for name in found if _INSTALLERS[name].startswith("pip")]
     top = re.match(r"(\.\./)*([^/]+/)?", reference or "")
     guess = [f"{top[0]}**", *found] if top and top[0] else ["**"]
+    if guess != ["**"]:
+        code = watched_paths(tree, [posixpath.normpath(f"{folder}/{guess[0]}")])
+        others = sorted(set(watched_paths(tree, ["**"])) - set(code))
+        data = named_in(tree, code, others, exactly=True)
+        guess += [p for path in data[:10] if (p := posixpath.relpath(path, folder)) not in found]
     script = next((word for word in [reference or "", *reversed(words)] if "." in word), "app")
     return NewApp(
         folder=folder,

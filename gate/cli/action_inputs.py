@@ -12,6 +12,7 @@ from gate.errors import InputError
 from gate.flows.selection import Selection
 from gate.flows.shards import Shard
 from gate.messages import digest
+from gate.providers.apps.settings import AppSettings, address
 from gate.providers.calls.pool import Limits
 from gate.suites.format.errors import suggest
 from gate.suites.types import CaseClass
@@ -75,6 +76,10 @@ def read_inputs(env: Mapping[str, str]) -> Inputs:
             number("concurrency", CONCURRENCY, Limits.concurrency),
             number("max-calls", MAX_CALLS, None),
             number("timeout", TIMEOUT, Limits.timeout),
+            AppSettings(
+                url=address(text("url"), "The input `url`"),
+                base_url=address(text("base-url"), "The input `base-url`"),
+            ),
         ),
         everything=choice("all", ("false", "true")) == "true",
         blame=choice("blame", ("true", "false")) == "true",

@@ -7,7 +7,7 @@ from pathlib import Path
 from gate.errors import InputError
 from gate.flows.selection import Selection
 from gate.flows.workspace import open_workspace
-from gate.providers.apps.settings import AppSettings
+from gate.providers.apps.settings import AppSettings, address
 from gate.providers.calls.pool import Limits
 from gate.suites.format.field_types import provider_name
 from gate.suites.types import CaseClass
@@ -21,7 +21,12 @@ def selection(args: Namespace) -> Selection:
 
 def limits(args: Namespace) -> Limits:
     checkout = open_workspace(Path.cwd()).tree if args.run_apps else None
-    apps = AppSettings(checkout, args.python)
+    url, base_url = address(args.url, "--url"), address(args.base_url, "--base-url")
+    if args.command not in ("check", "merge"):
+        base_url = base_url or url if getattr(args, "push", False) else url or base_url
+    elif base_url and not url:
+        raise InputError("--base-url is only the control. Give --url too, with head's address.")
+    apps = AppSettings(checkout, args.python, url=url, base_url=base_url)
     return Limits(args.concurrency, args.max_calls, args.timeout, apps)
 
 

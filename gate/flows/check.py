@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gate.file_tree import Tree
 from gate.flows.cost_change import cost_change
-from gate.flows.prepare.suites import PreparedCheck
+from gate.flows.prepare.suites import PreparedCheck, PreparedSuite
 from gate.flows.sampling.cost import total_spend
 from gate.flows.sampling.replies import LiveReplies
 from gate.verdict.plan import SuitePlan
@@ -27,7 +27,7 @@ async def check(
     evidence = await gather_evidence(pending(prepared, find_saved), prepared.trees.head, source)
     results = []
     for suite in prepared.suites:
-        if suite.plan.comparisons and (earlier := find_saved(suite.static_result.key)):
+        if suite.plan.comparisons and (earlier := _saved(suite, find_saved)):
             results.append(replace(suite.complete(earlier), reused=True))
         else:
             found = evidence.get(suite.plan.name, SuiteEvidence({}))
@@ -41,17 +41,23 @@ async def check(
     )
 
 
+def _saved(suite: PreparedSuite, find_saved: FindSavedVerdict) -> SuiteResult | None:
+    """What is behind an address may have changed since, so it is measured again."""
+    app = suite.plan.head.app
+    return (
+        None
+        if app and app.http and app.http.get("is_head")
+        else find_saved(suite.static_result.key)
+    )
+
+
 def spent(prepared: PreparedCheck, source: LiveReplies) -> Spend:
     priced = [s for suite in prepared.suites for s in (suite.plan.base, suite.plan.head) if s]
     return total_spend(source, priced)
 
 
 def pending(prepared: PreparedCheck, find_saved: FindSavedVerdict) -> list[SuitePlan]:
-    return [
-        s.plan
-        for s in prepared.suites
-        if s.plan.comparisons and not find_saved(s.static_result.key)
-    ]
+    return [s.plan for s in prepared.suites if s.plan.comparisons and not _saved(s, find_saved)]
 
 
 async def gather_evidence(

@@ -97,7 +97,7 @@ def find_endpoint(provider: str, env: Mapping[str, str]) -> Endpoint:
             f'The provider "{provider}" has no built-in address. Set {address_name} to its '
             f"endpoint, or use one of: {', '.join([*ADDRESSES, LOCAL])}."
         )
-    if not _is_address(address):
+    if not is_address(address):
         raise InputError(f"{address_name} should be an address such as https://example.com/v1.")
     if not key and provider not in KEYLESS:
         raise NoAccess(
@@ -106,10 +106,10 @@ def find_endpoint(provider: str, env: Mapping[str, str]) -> Endpoint:
         )
     if not (key.isascii() and key.isprintable()):
         raise NoAccess(f"{key_name} holds a line break or an invalid character. Copy it again.")
-    return Endpoint(provider, address, key, _custom_headers(provider, env))
+    return Endpoint(provider, address, key, custom_headers(provider, env))
 
 
-def _custom_headers(provider: str, env: Mapping[str, str]) -> dict[str, str]:
+def custom_headers(provider: str, env: Mapping[str, str]) -> dict[str, str]:
     """The variable has the name and the form that OpenAI's and Anthropic's SDKs read."""
     name, headers = variable(provider, "CUSTOM_HEADERS"), {}
     for line in filter(str.strip, env.get(name, "").split("\n")):
@@ -150,7 +150,7 @@ def ignored_settings(request: Request) -> list[str]:
     return notices
 
 
-def _is_address(address: str) -> bool:
+def is_address(address: str) -> bool:
     try:
         parts = urlsplit(address)
         valid_port = parts.port is None or parts.port > 0

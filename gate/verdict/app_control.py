@@ -28,6 +28,8 @@ _Cases = Mapping[Comparison, CaseEvidence]
 def with_control_checked(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteEvidence:
     """Where it cannot be believed, the figures go back to the baseline, and nothing is excused."""
     cases = {c: evidence.cases[c] for c in plan.comparisons if c.control and c.control.request.app}
+    if any(comparison.no_control for comparison in cases):
+        return evidence  # Nothing was excused.
     models = [warning for warning in evidence.warnings if isinstance(warning, ModelChanged)]
     if not cases or (models and not _is_named(models[0].after, plan.new_code)):
         return evidence

@@ -33,6 +33,8 @@ class Comparison:
     tolerance: Tolerance
     floors_only: bool = False
     """Only its floors can block, because another comparison tests it for a drop."""
+    no_control: str = ""
+    """Why the base's side cannot be run, where that is known before any call."""
 
     @property
     def baseline_is_current(self) -> bool:
@@ -164,6 +166,7 @@ def plan_suite(
     *,
     everything: bool = False,
     classes: Collection[CaseClass] = (),
+    no_control: str = "",
 ) -> SuitePlan:
     """With no base suite, a baseline is all there is to compare with, at default tolerances."""
     entries = match_records(baseline, base or head)
@@ -171,6 +174,8 @@ def plan_suite(
     copies: dict[object, Comparison] = {}
 
     def shared(comparison: Comparison | None) -> Comparison | None:
+        if comparison and no_control:
+            comparison = replace(comparison, no_control=no_control)
         return comparison and copies.setdefault(_what_it_asks(comparison), comparison)
 
     for old, new in pair_cases(base.cases if base else (), head.cases):

@@ -74,7 +74,7 @@ class HeadAndControl:
         self.screen = source.stream(comparison, comparison.head, Stage.SCREEN)
         self.fresh = source.stream(comparison, comparison.head, Stage.CONFIRM)
         self.for_remarks = source.stream(comparison, comparison.head, Stage.REMARK)
-        self.base_failure: str | None = None
+        self.base_failure: str | None = comparison.no_control or None
 
     async def base(self, case: Case, stage: Stage, count: int) -> Sequence[Sample]:
         """Samples of the base's side: the comparison's `control` or its `base_case`."""

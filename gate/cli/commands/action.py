@@ -26,7 +26,6 @@ from gate.flows.signed_push import signed_push
 from gate.flows.workspace import Workspace, open_workspace
 from gate.github.client import GitHub, GitHubError
 from gate.github.events import Event, Job, Skip, choose_job, read_event
-from gate.providers.apps.settings import AppSettings
 from gate.providers.calls.pool import Limits
 from gate.repo.origin import Origin, Token, open_origin
 from gate.report.advice import ACCEPT_LABEL
@@ -197,11 +196,19 @@ class _Action:
     @cached_property
     def _limits(self) -> Limits:
         limits = self.inputs.limits
+        url, base_url = limits.apps.url, limits.apps.base_url
+        if self.job is Job.REFRESH:
+            base_url = base_url or url
+        elif self.job is Job.WATCH:  # Head is the default branch.
+            url, base_url = url or base_url, ""
+        elif not url:  # Head must not be sent to the base's service.
+            base_url = ""
+        apps = replace(limits.apps, url=url, base_url=base_url)
         if self.inputs.run_apps:
             git = self.workspace.repository
             commit = None if git.run("status", "--porcelain") else git.commit("HEAD")
-            limits = replace(limits, apps=AppSettings(self.workspace.tree, commit=commit))
-        return forks.limits_for(self.event, limits)
+            apps = replace(apps, checkout=self.workspace.tree, commit=commit)
+        return forks.limits_for(self.event, replace(limits, apps=apps))
 
     def _session(self) -> Session:
         resumes = "check", self.workspace.tree.root
@@ -213,7 +220,9 @@ class _Action:
         run_commit = os.environ.get("GITHUB_SHA", "")
         trees = event_trees(self.event, self.workspace, self.origin, run_commit)
         everything = self.inputs.everything or self.job is Job.WATCH
-        return prepare_check(trees, self.inputs.selection, everything=everything)
+        return prepare_check(
+            trees, self.inputs.selection, everything=everything, apps=self._limits.apps
+        )
 
     def _accepted_losses(self, branch: str) -> dict[str, set[str]]:
         """Accepted suites by merge commit. The run for an earlier merge may have been skipped."""

@@ -62,7 +62,7 @@ def main(args: Namespace, console: Console) -> int:
 
 
 def _measure(args: Namespace, session: Session) -> CheckResult:
-    found, only = _prepare(args), CaseFilter()
+    found, only = _prepare(args, session), CaseFilter()
     failures = LastFailures(os.environ, open_workspace(Path.cwd()).tree.root)
     if args.command == "merge":
         absorb_shards(found, session.source, args.shards)
@@ -75,9 +75,10 @@ def _measure(args: Namespace, session: Session) -> CheckResult:
     return replace(result, partial=only.is_partial)
 
 
-def _prepare(args: Namespace) -> PreparedCheck:
+def _prepare(args: Namespace, session: Session) -> PreparedCheck:
     trees = local_trees(open_workspace(Path.cwd()), args.base)
-    return prepare_check(trees, options.selection(args), everything=args.all)
+    apps = session.source.pool.limits.apps
+    return prepare_check(trees, options.selection(args), everything=args.all, apps=apps)
 
 
 def _shard(args: Namespace, session: Session, console: Console) -> int:
@@ -86,7 +87,7 @@ def _shard(args: Namespace, session: Session, console: Console) -> int:
     shard = Shard.parse(args.shard)
     path = args.shard_file or Path(shard.file_name)
     options.require_writable(path)
-    found = _prepare(args)
+    found = _prepare(args, session)
     text, errors = session.run(lambda source: measure_shard(found, source, shard))
     console.write(path, text)
     session.close(finished=not errors)

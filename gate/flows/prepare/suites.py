@@ -8,10 +8,17 @@ from dataclasses import asdict, dataclass, fields, replace
 from gate.errors import InputError
 from gate.file_tree import is_edited
 from gate.flows.prepare.base_suite import read_baseline
+from gate.flows.prepare.deployed import why_no_control, with_deployed_head
 from gate.flows.prepare.suite_pairs import SuitePair, Trees, pair_suites
 from gate.flows.selection import Selection
 from gate.messages import digest
-from gate.suites.changes.app_code import code_diff, no_longer_watched, unwatched_hash
+from gate.providers.apps.settings import AppSettings
+from gate.suites.changes.app_code import (
+    code_diff,
+    no_longer_watched,
+    unwatched_edits,
+    unwatched_hash,
+)
 from gate.suites.changes.ungated_prompts import edited_neighbours
 from gate.suites.changes.weakening import weakenings
 from gate.suites.discover import suite_paths
@@ -60,14 +67,24 @@ class PreparedCheck:
         )
 
 
-def prepare_check(trees: Trees, selection: Selection, *, everything: bool = False) -> PreparedCheck:
-    pairs = pair_suites(trees, selection)
+def prepare_check(
+    trees: Trees, selection: Selection, *, everything: bool = False, apps: AppSettings | None = None
+) -> PreparedCheck:
+    apps = apps or AppSettings()
+    pairs = [with_deployed_head(pair, apps) for pair in pair_suites(trees, selection)]
     stored = [
         read_baseline(trees.base, pair.base_name) if pair.base_name else (Baseline(), [])
         for pair in pairs
     ]
     plans = [
-        plan_suite(pair.base, pair.head, baseline, everything=everything, classes=selection.classes)
+        plan_suite(
+            pair.base,
+            pair.head,
+            baseline,
+            everything=everything,
+            classes=selection.classes,
+            no_control=why_no_control(pair, apps),
+        )
         for pair, (baseline, _) in zip(pairs, stored, strict=True)
     ]
     suites = tuple(
@@ -78,6 +95,7 @@ def prepare_check(trees: Trees, selection: Selection, *, everything: bool = Fals
     added = [t for p in pairs if p.base for t in p.head.left_out if t not in p.base.left_out]
     added += [_nothing_to_compare(p) for p in pairs if p.head.side_by_side and not p.base]
     uncovered = _uncovered(trees, [pair.head for pair in pairs])
+    added += _not_watched(trees, pairs)
     return PreparedCheck(trees, suites, (*trees.notices, *dict.fromkeys(added), *uncovered))
 
 
@@ -223,6 +241,17 @@ def _deciding(case: Case) -> object:
 
 def _unwatched(plan: SuitePlan) -> list[str]:
     return unwatched_hash(plan.base.app if plan.base else None, plan.head.app)
+
+
+def _not_watched(trees: Trees, pairs: list[SuitePair]) -> Iterator[str]:
+    for base, head in ((pair.base, pair.head) for pair in pairs if pair.head.app):
+        is_same = base and base.app == head.app
+        if is_same and head.app and (paths := unwatched_edits(head.app, trees.base, head.files)):
+            yield (
+                f"The application of {head.name} seems to use {list_ids(paths)}, which changed but "
+                "is not watched, so that was not checked. Add it to `app.watch`, or with `!` "
+                "in front if the replies do not depend on it."
+            )
 
 
 def _uncovered(trees: Trees, suites: list[Suite]) -> Iterator[str]:

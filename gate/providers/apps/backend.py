@@ -5,9 +5,12 @@ import contextlib
 import re
 import shutil
 import tempfile
+from collections import defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gate.errors import InputError, MeasureError, Rejected
 from gate.file_tree import Commit
@@ -20,9 +23,15 @@ from gate.providers.apps.functions import Function
 from gate.providers.apps.processes import AppFailed, Processes
 from gate.providers.apps.runner import Runner
 from gate.providers.apps.secrets import Secrets
+from gate.providers.apps.servers import Server
 from gate.providers.apps.settings import AppSettings, app_environment
 from gate.providers.backend import Completion
+from gate.providers.endpoints import custom_headers
 
+if TYPE_CHECKING:
+    from gate.providers.apps.services import Service
+
+_MOST_IDLE_VERSIONS = 4
 _SHOWN_ERROR_CHARS = 400
 _ERROR_LINE = re.compile(r"^[\w.]*(?:Error|Exception)\b.*", re.MULTILINE)
 _UNDERLINE = re.compile(r"^ *[~^]+$", re.MULTILINE)
@@ -45,9 +54,11 @@ class AppBackend:
         self._reports_tools: dict[tuple[str, str], bool] = {}
         self._cache_notices: dict[str, list[str]] = {}
         self._env = app_environment(env)
-        self._secrets = Secrets(env, self._users)
+        self._secrets = Secrets(env, self._users, [settings.url, settings.base_url])
         self._processes = Processes()
         self._versions: dict[str, asyncio.Task[CacheGuard]] = {}
+        self._used: defaultdict[tuple[str, str], dict[CacheGuard, None]] = defaultdict(dict)
+        """The versions of each application that may have processes, the last used last."""
         self._leftovers = contextlib.ExitStack()
         self._writer = ThreadPoolExecutor(1)
 
@@ -57,6 +68,11 @@ class AppBackend:
         if app.fingerprint not in self._versions:
             self._versions[app.fingerprint] = asyncio.create_task(self._prepare(app))
         guard = await asyncio.shield(self._versions[app.fingerprint])
+        used = self._used[app.folder, app.name]
+        used[guard] = used.pop(guard, None)
+        for old in list(used)[:-_MOST_IDLE_VERSIONS]:
+            if await old.stop_if_idle():
+                used.pop(old, None)
         try:
             answer = await guard.call(request)
         except AppFailed as failure:
@@ -108,9 +124,9 @@ class AppBackend:
         if app.function and not python:
             name = self._settings.python or "python"
             raise InputError(f"There is no program {name}. Name the app's Python with --python.")
-        if isinstance(app.tree, Folder) or (
-            isinstance(app.tree, Commit) and app.tree.commit == self._settings.commit
-        ):
+        app = replace(app, command=app.serve) if app.serve else app
+        is_here = isinstance(app.tree, Commit) and app.tree.commit == self._settings.commit
+        if is_here or isinstance(app.tree, Folder) or (app.http and not app.serve):
             runner = self._runner(
                 app, Place(root, root / app.folder, self._env, app.command, python)
             )
@@ -140,7 +156,25 @@ class AppBackend:
         function = app.function and Function(
             place, app.function, self._processes, self._concurrency
         )
-        return Runner(place, checkout, function, self._processes, self._timeout, self._secrets)
+        service = self._service(app, place) if app.http else None
+        return Runner(
+            place, checkout, function, self._processes, self._timeout, self._secrets, service
+        )
+
+    def _service(self, app: App, place: Place) -> "Service":
+        from gate.providers.apps.services import Service
+
+        assert app.http
+        url = self._settings.url if app.http.get("is_head") else self._settings.base_url
+        if not (app.serve or url):
+            raise MeasureError(
+                f"The service {app.name} has no address. Pass --url, or give the action the "
+                "input `url`. To start it here, give the `app` block a `serve` command."
+            )
+        if app.serve and url:
+            self._notices[f"{app.name} was started with `serve`, so no address was used."] = None
+        where = Server(place, self._processes, 2 * self._timeout) if app.serve else url
+        return Service(app.http, where, custom_headers("app", self._env))
 
     def _python(self) -> str:
         names = [self._settings.python] if self._settings.python else ["python", "python3"]

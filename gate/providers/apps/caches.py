@@ -19,7 +19,7 @@ from gate.messages import Reply, Request
 from gate.providers.apps.cache_files import CacheFiles, occurrences, wording
 from gate.providers.apps.file_reads import FileReads
 from gate.providers.apps.processes import AppFailed
-from gate.providers.apps.runner import Answer, Runner
+from gate.providers.apps.runner import Answer, Runner, what_is_asked
 from gate.providers.backend import Retryable
 
 _CODE_OR_KEYS = re.compile(r".*\.(pyc?|[cm]?[jt]s|rb|sh|jar|class|so|map)|(.*/)?\.env[^/]*")
@@ -46,40 +46,57 @@ class CacheGuard:
         self._served: set[str] = set()
         """The requests since the caches were last emptied."""
         self._running: set[asyncio.Event] = set()
+        self._between_turns: dict[str | None, asyncio.Event] = {}
         self._door = asyncio.Lock()
         """While it is held, no call starts."""
-        reads.watch(runner.place.root)
+        if not runner.service or runner.service.server:  # A deployed one has no files here.
+            reads.watch(runner.place.root)
 
     async def call(self, request: Request) -> Answer | None:
         """None if the reply may be from a cache, and another call would avoid that."""
-        async with self._door:
-            is_repeat = request.fingerprint in self._served
-            if is_repeat and self._emptied:
+        asked, conversation = what_is_asked(request), request.params.get("conversation_id")
+        is_later = conversation in self._between_turns
+        # A conversation runs from its first turn to its last, and no process is stopped meanwhile.
+        async with contextlib.nullcontext() if is_later else self._door:
+            is_repeat = asked in self._served
+            if is_repeat and self._emptied and not is_later:
                 await self._start_afresh()
-            self._served.add(request.fingerprint)
-            self._inputs[request.fingerprint] = request.params["input"]
-            self._running.add(done := asyncio.Event())
-        known, started = len(self._emptied), time.time()
+            self._served.add(asked)
+            self._inputs[asked] = request.params["input"]
+            self._running.add(done := self._between_turns.pop(conversation, asyncio.Event()))
+        known, started, answer = len(self._emptied), time.time(), None
         try:
             answer = await self.runner.call(request)
         finally:
-            self._running.remove(done)
-            done.set()
+            if answer and request.params.get("turns_left"):
+                self._between_turns[conversation] = done
+            else:
+                self._running.discard(done)
+                done.set()
         if answer is None:
             return None
         (reply,) = answer[0].replies
         words = wording(reply)
-        if self._suspect(words):
+        as_cached = replace(answer[0], replies=(replace(reply, cached=True),)), answer[1]
+        if done.is_set() and self._suspect(words):
             async with self._door:
                 while known == len(self._emptied) and (suspect := self._suspect(words)):
                     await self._examine(suspect, request)
         if known < len(self._emptied):
-            return None
+            return as_cached if is_later else None
         for cache in self._out_of_reach:
             files = cache.files(self._first_runner.place.root, self._reads.tracked)
             if occurrences(words, files, math.inf if is_repeat else started):
-                return replace(answer[0], replies=(replace(reply, cached=True),)), answer[1]
+                return as_cached
         return answer
+
+    async def stop_if_idle(self) -> bool:
+        """A later call starts its processes again."""
+        if self._running or self._door.locked():
+            return False
+        async with self._door:
+            await self.runner.stop()
+        return True
 
     def notices(self, name: str) -> Iterator[str]:
         remedy = "Turn that cache off while Prompt Gate runs it."
@@ -165,7 +182,12 @@ class CacheGuard:
 
     async def _start_afresh(self) -> None:
         for done in list(self._running):
-            await done.wait()
+            while not done.is_set():
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(done.wait(), self.runner.seconds)
+                if done in self._between_turns.values():  # Its next turn may never come.
+                    self._running.discard(done)
+                    break
         await self.runner.stop()
         for cache in self._emptied:  # With any of these, the runner is the temporary one.
             shutil.rmtree(cache.set_aside(self.runner.place.root, self._reads.tracked))

@@ -98,27 +98,44 @@ class Function:
         self._never_repeated: set[str] = set()
         """Requests whose replies may be remembered."""
         self.has_remembered = False
+        self._conversations: dict[str | None, tuple[_Worker, str]] = {}
+        """The worker and the first request of each that has turns to come, by its id."""
 
-    async def call(self, request: str, given: Any, seconds: float, *, fresh: bool) -> str | None:
-        """None if the reply may be from memory. With `fresh` it cannot be."""
-        alone = request in self._suspects
-        worker = await self._start() if alone else await self._shared_worker(request, fresh)
-        worker.retired |= alone
+    async def call(
+        self, request: str, given: Any, seconds: float, *, fresh: bool, goes_on: bool = False
+    ) -> str | None:
+        """None if the reply may be from memory. With `fresh` it cannot be.
+
+        A conversation stays with its worker, which may keep its state. So a later turn is never
+        dropped, but it can send later conversations to new workers.
+        """
+        conversation, alone = given.get("conversation_id"), request in self._suspects
+        worker, opening = self._conversations.get(conversation, (None, request))
+        if worker is None or worker.retired or worker.process.ended.is_set():
+            opening = request
+            worker = await self._start() if alone else await self._shared_worker(request, fresh)
+            worker.retired |= alone and not goes_on
+        if goes_on:
+            self._conversations[conversation] = worker, opening
         first = worker.first_calls.setdefault(request, asyncio.get_running_loop().create_future())
         is_repeat, message = first.done(), None
         try:
             message = await worker.ask(given, seconds)
         finally:
-            if not is_repeat:
+            if not first.done():
                 first.set_result(message)
+            if not (goes_on and message and "output" in message):
+                self._conversations.pop(conversation, None)
         if message is None and not alone:
             self._suspects.add(request)
             raise Retryable("its worker process ended", wait=0.01)
         if message and not _did_the_work(message, first.result() or message):
-            self._never_repeated.add(request)
+            self._never_repeated |= {request, opening}
         if message and is_repeat and request in self._never_repeated:
             self.has_remembered |= _looks_remembered(message, first.result() or message)
-            return None
+            if request == opening:
+                self._conversations.pop(conversation, None)
+                return None
         return _output(worker, message)
 
     async def stop(self) -> None:
@@ -146,14 +163,18 @@ class Function:
         if len(failures) >= _MOST_FAILED_IMPORTS:
             raise AppFailed(failures[-1].problem, failures[-1].errors)
         self._workers = [worker for worker in self._workers if not worker.process.ended.is_set()]
-        while len(self._workers) >= self._most_workers:
-            await self._workers[0].stop()
-            del self._workers[0]
+        for worker in list(self._workers):
+            is_talking = any(worker is held for held, _ in self._conversations.values())
+            if len(self._workers) >= self._most_workers and not is_talking:
+                await worker.stop()
+                self._workers.remove(worker)
         try:
             self._workers.append(await self._start())
         except AppFailed as failure:
             if self._workers:  # One of them may hold a port or a lock that the import needs.
                 self._most_workers = 1
+                if self._conversations:
+                    raise Retryable("its one worker is in a conversation", wait=1) from None
                 return await self._add_worker()
             failures += [failure] * (7 if isinstance(failure, TimedOut) else 1)
             raise

@@ -35,7 +35,8 @@ class Process(asyncio.SubprocessProtocol):
 
     transport: asyncio.SubprocessTransport
 
-    def __init__(self, on_output: Callable[[bytes], None]) -> None:
+    def __init__(self, on_output: Callable[[bytes], None] | None) -> None:
+        """With no `on_output`, all that it prints is error output."""
         self.ended = asyncio.Event()
         self._on_output = on_output
         self._errors = b""
@@ -69,7 +70,7 @@ class Process(asyncio.SubprocessProtocol):
         self.transport = transport
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        if fd == 1:
+        if fd == 1 and self._on_output:
             self._on_output(data)
         else:
             self._errors = (self._errors + data)[-_KEPT_ERROR_BYTES:]
@@ -100,7 +101,7 @@ class Processes:
         command: Sequence[str],
         folder: Path,
         env: Mapping[str, str],
-        on_output: Callable[[bytes], None],
+        on_output: Callable[[bytes], None] | None,
     ) -> Process:
         try:
             _, process = await asyncio.get_running_loop().subprocess_exec(

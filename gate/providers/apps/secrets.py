@@ -3,8 +3,9 @@
 import contextlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
+from urllib.parse import unquote, urlsplit
 
 from gate.folder import Folder
 from gate.providers.secrets import header_secrets, hide_keys
@@ -34,9 +35,16 @@ _LOOKS_LIKE_KEY = re.compile(r"\b(sk-|gsk_|gh[pousr]_|hf_)[\w-]{16,}|(?<=://)[^/
 
 
 class Secrets:
-    """Those of our environment, and of the `.env` files in the user's checkout."""
+    """Those of our environment, of a service's addresses, and of the user's `.env` files."""
 
-    def __init__(self, env: Mapping[str, str], users: Folder) -> None:
+    def __init__(
+        self, env: Mapping[str, str], users: Folder, addresses: Iterable[str] = ()
+    ) -> None:
+        sent = re.findall(r"(?m)[^:\s]+(?=\s*$)", env.get("APP_CUSTOM_HEADERS", ""))
+        for parts in map(urlsplit, addresses):
+            sent += [parts.password or "", *re.findall(r"=([^&]+)", parts.query)]
+        keys = {f"SERVICE_KEY_{n}_A": v for n, v in enumerate({*sent, *map(unquote, sent)})}
+        env = {**env, **keys}  # Under such a name, the value decides whether it is a secret.
         in_files = list(_key_files(users))
         variables = [(name, value.strip()) for name, value in (*env.items(), *in_files)]
         found = {secret for name, value in variables for secret in _secrets(name, value)}

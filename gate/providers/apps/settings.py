@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from gate.errors import NoAccess
+from gate.errors import InputError, NoAccess
 from gate.folder import Folder
+from gate.providers.endpoints import is_address
 from gate.providers.secrets import hide_keys
 
 _GITHUB_TOKENS = re.compile(r"INPUT_GITHUB.TOKEN|GITHUB_TOKEN|GH_TOKEN")
@@ -23,6 +24,10 @@ class AppSettings:
     python: str | None = None
     commit: str | None = None
     """A commit that the checkout holds unchanged, so that it needs no temporary checkout."""
+    url: str = field(default="", repr=False)
+    """The deployed service that a check takes for head."""
+    base_url: str = field(default="", repr=False)
+    """The one that it takes for the base, and that the other commands measure."""
     refusal: str = (
         "This suite runs your application, and that was not allowed. Pass --run-apps, or give "
         "the action the input `run-apps: true`."
@@ -34,6 +39,12 @@ class AppSettings:
         if os.name == "nt":
             raise NoAccess("Applications can be run on Linux and macOS only. On Windows, use WSL.")
         return self.checkout
+
+
+def address(text: str | None, name: str) -> str:
+    if text and not is_address(text):
+        raise InputError(f"{name} should be an address such as https://example.com.")
+    return text or ""
 
 
 def app_environment(env: Mapping[str, str]) -> dict[str, str]:

@@ -2,15 +2,20 @@
 
 import contextlib
 import difflib
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import PurePosixPath
 
 from gate.errors import InputError
-from gate.file_tree import Tree
+from gate.file_tree import Tree, is_edited
 from gate.messages import App, digest
 from gate.suites.requests.app import content_hash, watched_paths
 
 _MOST_FILES = 20
 _MOST_LINES = 3000
+_CODE = re.compile(r".*\.(py|[cm]?[jt]sx?|rb|sh|go|rs|java|php)")
+_QUOTED_PATH = re.compile(r"""["'`]([\w@$*{}./-]+)(?=["'`])""")
+_IMPORT = re.compile(r"(?m)^\s*(?:from ([\w.]+) )?import ([\w., ]*)")
 
 
 def lost_files(head: App, base: Tree) -> bool:
@@ -24,6 +29,34 @@ def no_longer_watched(base: App | None, head: App | None) -> list[str]:
         return []
     covered = {*watched_paths(head.tree, base.watch), *base.files} & set(head.tree.paths())
     return sorted(covered - head.files.keys())
+
+
+def named_in(tree: Tree, code: Iterable[str], paths: Iterable[str], *, exactly: bool) -> list[str]:
+    """The paths that the code seems to read. Unless `exactly`, folders and modules count."""
+    names, modules = set[str](), set[str]()
+    for source in filter(_CODE.fullmatch, code):
+        with contextlib.suppress(InputError):
+            text = (tree.read(source) or b"").decode(errors="replace")
+            for quoted in _QUOTED_PATH.findall(text):
+                names.update([part for part in quoted.split("/") if not {*"*{"} & {*part}][-1:])
+                names.update(quoted.split("/")[-2:-1] if quoted.endswith("/") else ())
+            modules.update(re.findall(r"\w+", " ".join(map(" ".join, _IMPORT.findall(text)))))
+    modules |= {name.partition(".")[0] for name in names}
+
+    def is_named(path: PurePosixPath) -> bool:
+        if _CODE.fullmatch(path.name):
+            return not exactly and path.stem in modules
+        return path.name in names or not (exactly or names.isdisjoint(path.parts))
+
+    return [path for path in paths if is_named(PurePosixPath(path))]
+
+
+def unwatched_edits(app: App, base: Tree, covered: Collection[str]) -> list[str]:
+    """Edited files that the application seems to use, and that `watch` does not mention."""
+    patterns = ["**", *(pattern for pattern in app.watch if pattern.startswith("!"))]
+    others = {path for tree in (base, app.tree) for path in watched_paths(tree, patterns)}
+    named = named_in(app.tree, app.files, sorted(others - set(covered)), exactly=False)
+    return [path for path in named if is_edited(base, app.tree, path)]
 
 
 def unwatched_hash(base: App | None, head: App | None) -> list[str]:

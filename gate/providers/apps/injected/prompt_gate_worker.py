@@ -22,6 +22,7 @@ import sys
 import threading
 import time
 import traceback
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -66,8 +67,9 @@ def keywords(function: Any, call: dict[str, Any]) -> dict[str, Any]:
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
     names = {parameter.name for parameter in parameters[1:]}
     lists = {key: call.get(key, []) for key in ("history", "images", "files")}
-    chosen = {key: value for key, value in lists.items() if value or (key in names and key in call)}
-    offered = {key: call[key] for key in ("conversation_id",) if key in call}
+    chosen = {key: value for key, value in lists.items() if value or key in names}
+    offered = {"conversation_id": str(uuid.uuid4())} if "conversation_id" in names else {}
+    offered.update({key: call[key] for key in ("conversation_id",) if key in call})
     offered.update(call["vars"])
     return {**chosen, **{k: v for k, v in offered.items() if takes_any or k in names}}
 

@@ -1,0 +1,173 @@
+"""Calling one version of an application over HTTP: one that we started, or a deployed one."""
+
+import asyncio
+import json
+import re
+import time
+import uuid
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+from urllib.parse import quote, urlsplit, urlunsplit
+
+import httpx2
+
+from gate.errors import MeasureError
+from gate.messages import digest
+from gate.placeholders import fill, fill_text
+from gate.providers.apps.processes import MAX_OUTPUT_BYTES, AppFailed, TimedOut
+from gate.providers.apps.responses import Fault, read_response
+from gate.providers.apps.servers import Server
+from gate.providers.backend import Retryable
+from gate.providers.http.errors import _retry_after
+
+_MOST_BYTES = 16 * MAX_OUTPUT_BYTES
+"""A stream wraps every few letters in an event."""
+_NOT_REACHED = "Check the address and `path`. A key goes in the variable APP_CUSTOM_HEADERS"
+_SHORTEST_MODEL_CALL = 0.2
+
+
+class Service:
+    def __init__(
+        self, http: Mapping[str, Any], where: Server | str, headers: Mapping[str, str]
+    ) -> None:
+        self._http = http
+        self._where = where
+        self.server = where if isinstance(where, Server) else None
+        self._headers = {"cache-control": "no-cache"} | {k.lower(): v for k, v in headers.items()}
+        self._client = httpx2.AsyncClient(
+            timeout=httpx2.Timeout(None, connect=10),
+            limits=httpx2.Limits(max_keepalive_connections=0),  # So it needs no closing.
+            trust_env=not self.server,  # A proxy cannot reach our loopback.
+        )
+        self._failing_since: dict[str, float] = {}
+        """By input, and under "" for the service as a whole."""
+        self._warm: asyncio.Event | None = None
+        self._first_calls: dict[str, tuple[int, float]] = {}
+        self._remembered: set[str] = set()
+
+    async def call(self, request: str, given: dict[str, Any], seconds: float) -> tuple[str, bool]:
+        """The output, and whether it seems to be from a cache.
+
+        A fault is retried. One that lasts is a failed call, which can count against head.
+        """
+        keys = "", digest(given["input"], given["vars"])
+        if self._warm:
+            await self._warm.wait()
+        is_first, self._warm = not self._warm, self._warm or asyncio.Event()
+        try:
+            output, cached, took = await self._send(given, seconds)
+        except Fault as fault:
+            now = time.monotonic()
+            if now - min([self._failing_since.setdefault(key, now) for key in keys]) < seconds / 6:
+                raise Retryable(f"it {fault.problem}") from None
+            raise
+        finally:
+            self._warm.set()
+        for key in keys:
+            self._failing_since.pop(key, None)
+        # The first call may be slow for warming up, so it says nothing of the others.
+        return output, cached or (not is_first and self._is_remembered(request, output, took))
+
+    def _is_remembered(self, request: str, output: str, took: float) -> bool:
+        """The same reply, 20 times as fast. For one request alone, that may be chance."""
+        first, first_took = self._first_calls.setdefault(request, (hash(output), took))
+        if first == hash(output) and first_took >= max(20 * took, _SHORTEST_MODEL_CALL):
+            self._remembered.add(request)
+            return len(self._remembered) > 1
+        return False
+
+    async def _send(self, given: dict[str, Any], seconds: float) -> tuple[str, bool, float]:
+        address = self._where if isinstance(self._where, str) else await self._where.address()
+        process = self.server and self.server.process
+        request, started = self._request(address, given), time.monotonic()
+        response, data = None, bytearray()
+        try:
+            async with asyncio.timeout(seconds):
+                response = await self._client.send(request, stream=True)
+                async for chunk in response.aiter_bytes():
+                    data += chunk
+                    if len(data) > _MOST_BYTES:
+                        raise AppFailed("sent a response of more than 16 MiB")
+        except TimeoutError:
+            raise TimedOut(seconds, process.errors if process else "") from None
+        except httpx2.HTTPError as error:  # Its text can hold the request's headers.
+            if process:
+                await asyncio.sleep(0.1)  # For its last words.
+                raise Fault("stopped answering", process.errors) from None
+            if response is not None:
+                raise Fault("sent a response that was cut off") from None
+            raise Retryable(f"no connection: {type(error).__name__}") from None
+        finally:
+            if response is not None:
+                await response.aclose()
+        took = time.monotonic() - started
+        text = data.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
+        if not response.is_success:
+            raise self._failure(response, f"{process.errors if process else ''}\n{text[:300]}")
+        output = read_response(text, response.headers.get("content-type", ""), self._http["reply"])
+        if len(output.encode(errors="replace")) > MAX_OUTPUT_BYTES:
+            raise AppFailed("gave a reply of more than 1 MiB")
+        marks = (value for name, value in response.headers.items() if "cache" in name)
+        return output, any(re.search(r"(?i)(\b|_)(hit|stale)\b(?!-)", m) for m in marks), took
+
+    def _failure(self, response: httpx2.Response, errors: str) -> Exception:
+        status, wait = response.status_code, _retry_after(response.headers)
+        problem = f"answered HTTP {status}"
+        if status == 500 and wait is None:
+            return Fault(problem, errors)
+        if status in (408, 425, 429) or status >= 500:
+            return Retryable(f"HTTP {status}", wait=wait, limited=status == 429)
+        if status < 400 or status in (401, 403, 404, 405, 410):
+            problem += f"{', and redirects are not followed' * (status < 400)}. {_NOT_REACHED}"
+            if not self.server:  # It says nothing of the code behind the address.
+                return MeasureError(f"The deployed service {problem}.")
+        return AppFailed(problem, errors)
+
+    def _request(self, address: str, given: dict[str, Any]) -> httpx2.Request:
+        self._client.cookies.clear()  # Or every sample would be in one session.
+        http, values = self._http, _values(given)
+        try:
+            path = fill_text(http["path"], values, partial(quote, safe="", errors="replace"))
+            if is_text := isinstance(http["body"], str):
+                body = fill_text(http["body"], values)
+            else:
+                body = json.dumps(given if http["body"] is None else fill(http["body"], values))
+        except LookupError as error:
+            raise MeasureError(f"A placeholder in `app.http` finds no value: {error}.") from None
+        base, (path, _, query) = urlsplit(address), path.partition("?")
+        start = base.path.rstrip("/")
+        path = base.path if start.endswith(path.rstrip("/")) else start + path
+        query = "&".join(filter(None, [base.query, query]))
+        url = urlunsplit((base.scheme, base.netloc, path, query, ""))
+        if http["method"] == "GET":
+            return self._client.build_request("GET", url, headers=self._headers)
+        kind = "text/plain; charset=utf-8" if is_text else "application/json"
+        headers, content = {"content-type": kind, **self._headers}, body.encode(errors="replace")
+        return self._client.build_request(http["method"], url, headers=headers, content=content)
+
+
+def _values(given: dict[str, Any]) -> dict[str, Any]:
+    """What placeholders stand for."""
+    text, images, files = given["input"], given["images"], given.get("files", [])
+    parts: list[Any] = [{"type": "text", "text": text}] if text else []
+    parts += [{"type": "image_url", "image_url": {"url": url}} for url in images]
+    parts += [{"type": "file", "file": {"filename": "file.pdf", "file_data": u}} for u in files]
+    new = [{"role": "user", "content": parts if images or files else text}] if parts else []
+    ui: list[Any] = [
+        {"role": m["role"], "parts": [{"type": "text", "text": m["content"]}]}
+        for m in (*given["history"], {"role": "user", "content": text})
+        if m["role"] != "tool" and m.get("content")
+    ]
+    for url in images + files:
+        ui += [] if ui and ui[-1]["role"] == "user" else [{"role": "user", "parts": []}]
+        ui[-1]["parts"].append({"type": "file", "mediaType": url[5:].split(";")[0], "url": url})
+    return {
+        **given["vars"],
+        "conversation_id": str(uuid.uuid4()),
+        "files": [],
+        **given,
+        "history": list(given["history"]),
+        "messages": [*given["history"], *new],
+        "ui_messages": [{"id": f"m{number}", **message} for number, message in enumerate(ui)],
+    }

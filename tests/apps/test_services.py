@@ -1,0 +1,280 @@
+"""A service as the target: one that we start, and a deployed one."""
+
+import itertools
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.apps.small_app import BROKEN_RULES, RULES, RUN, is_running, release, write_suite
+from tests.apps.small_service import CODES, DEPLOYED, HTTP, SERVED, SERVER, Deployment
+from tests.support.runner import Runner
+
+
+@pytest.fixture
+def pids(tmp_path, monkeypatch):
+    file = tmp_path / "pids"
+    file.touch()
+    monkeypatch.setenv("PIDS", str(file))
+    yield lambda: file.read_text().split()
+    assert not any(map(is_running, file.read_text().split()))
+
+
+@pytest.fixture
+def served(project, pids):
+    project.write("src/server.py", SERVER)
+    project.write("src/rules.py", RULES)
+    write_suite(project, SERVED)
+    release(project)
+    return project
+
+
+@pytest.fixture
+def live():
+    with Deployment() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def preview():
+    with Deployment() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def deployed(project, live):
+    project.write("src/rules.py", RULES)
+    write_suite(project, DEPLOYED)
+    release(project, "--url", live.url)
+    live.calls.clear()
+    return project
+
+
+def test_each_side_gets_a_server_of_its_own(served, pids):
+    served.write("src/rules.py", BROKEN_RULES)
+    outcome = served.check(*RUN, "--no-blame")
+    assert (outcome.code, outcome.moved) == (1, {"C2": "regressed"}), outcome.text
+    assert len(pids()) == 3
+    served.write("src/rules.py", RULES + "# Edited.\n")
+    assert served.check(*RUN).code == 0
+    assert served.check().code == 3 and len(pids()) == 4
+
+
+@pytest.mark.parametrize(
+    ("server", "told"),
+    [
+        ("raise SystemExit('no index')", "exited with code 1 before it listened"),
+        (SERVER.replace('int(os.environ["PORT"])', "print('no index') or 0"), "did not listen"),
+    ],
+)
+def test_a_server_that_never_answers_is_reported_with_its_output(served, server, told):
+    served.write("src/server.py", server)
+    outcome = served.gate("run", *RUN, "--timeout", 2)
+    assert outcome.code == 3 and told in outcome.text and "no index" in outcome.text
+
+
+@pytest.mark.parametrize("fault", ["None", "os._exit(1)"])
+def test_a_fault_that_lasts_counts_against_head(served, fault):
+    edited = SERVER.replace("CODES.get(", f'{fault} if body["message"] == "stolen" else CODES.get(')
+    served.write("src/server.py", edited)
+    outcome = served.check(*RUN, "--no-blame", "--timeout", 6, "--case", "C2")
+    assert (outcome.code, outcome.moved) == (1, {"C2": "regressed"}), outcome.text
+
+
+def test_a_signal_leaves_no_server(served, pids):
+    served.write(
+        "src/server.py", SERVER.replace("code = ", "__import__('time').sleep(99); code = ")
+    )
+    gate = subprocess.Popen([sys.executable, "-m", "gate", "check", *RUN], cwd=served.root)
+    while len(pids()) < 2 and gate.poll() is None:
+        time.sleep(0.05)
+    gate.send_signal(signal.SIGTERM)
+    assert gate.wait() and len(pids()) == 2
+
+
+@pytest.mark.parametrize("block_on", ["any_case", "net_loss"])
+@pytest.mark.parametrize("control", ["none", "itself", "live"])
+def test_a_deployment_that_fell_blocks_though_no_file_changed(
+    project, live, preview, block_on, control
+):
+    def right_below(number, model):
+        def answer(body):
+            text = "DR-101" if int(body["message"]) < number else "DR-201"
+            return 200, {}, json.dumps({"data": {"text": text}, "model": model})
+
+        return answer
+
+    live.answer, preview.answer = right_below(39, "old"), right_below(23, "new")
+    cases = [{"input": str(number), "expect": "DR-101"} for number in range(45)]
+    project.write("src/rules.py", RULES)
+    write_suite(project, DEPLOYED, cases=cases, block_on=block_on, runs=None)
+    release(project, "--url", live.url)
+    base = {
+        "none": [],
+        "itself": ["--base-url", f"{preview.url}/"],
+        "live": ["--base-url", live.url],
+    }
+    live.calls.clear()
+    outcome = project.check(*RUN, "--url", preview.url, *base[control])
+    assert outcome.code == 1 and "drift" not in outcome.moved.values(), outcome.text
+    assert bool(live.calls) == (control == "live")
+    assert project.check(*RUN, "--url", live.url).code == 0
+
+
+def test_a_stale_baseline_still_holds_and_none_is_no_pass(deployed, preview):
+    preview.answer = lambda _: "DR-101"
+    deployed.write("src/rules.py", RULES + "# Edited.\n")
+    deployed.commit()
+    stale = deployed.check(*RUN, "--url", preview.url)
+    assert stale.code == 1, stale.text
+    deployed.git("rm", "-r", "baselines")
+    deployed.commit()
+    absent = deployed.check(*RUN, "--url", preview.url)
+    assert absent.code == 3 or absent.report["verdict"] == "inconclusive", absent.text
+
+
+def test_two_names_for_one_low_deployment_excuse_nothing(deployed, live, preview):
+    live.answer = preview.answer = lambda _: "DR-101"
+    assert deployed.check(*RUN, "--url", preview.url, "--base-url", live.url).code == 3
+
+
+def test_a_service_needs_an_address_and_permission(deployed, live):
+    deployed.write("src/rules.py", BROKEN_RULES)
+    missing = deployed.check(*RUN)
+    assert missing.code == 3 and "Pass --url" in missing.text
+    assert deployed.check("--url", live.url).code == 3
+    assert deployed.gate("check", *RUN, "--base-url", live.url).code == 2
+    assert deployed.gate("check", *RUN, "--url", "127.0.0.1").code == 2
+    assert not live.calls
+
+
+def test_shards_and_their_merge_take_the_address(deployed, preview):
+    preview.answer = lambda _: "DR-101"
+    for shard in ("1/2", "2/2"):
+        assert deployed.gate("check", *RUN, "--url", preview.url, "--shard", shard).code == 0
+    assert deployed.check(".", *RUN, "--url", preview.url, command="merge").code == 1
+
+
+def test_replies_of_an_earlier_deployment_are_not_resumed(deployed, preview):
+    deployed.check(*RUN, "--url", preview.url, "--max-calls", 15)
+    preview.calls.clear()
+    deployed.check(*RUN, "--url", preview.url)
+    resumed = len(preview.calls)
+    deployed.check(*RUN, "--url", preview.url, "--fresh")
+    assert len(preview.calls) == 2 * resumed
+
+
+def test_the_action_measures_a_deployment_again(deployed, github, live, preview, tmp_path):
+    runner = Runner(github, deployed, tmp_path / "runs")
+    runner.project.write("README.md", "Edited.")
+    pull, inputs = runner.open_pull(), {"run_apps": "true", "base_url": live.url}
+    assert runner.pull_request(pull).run(**inputs, url=preview.url).result == (0, "pass")
+    preview.answer = lambda _: "DR-101"
+    assert runner.pull_request(pull).run(**inputs, url=preview.url).result == (1, "regression")
+    preview.calls.clear()
+    assert runner.pushed().run(**inputs, url=preview.url, all="true").code == 0
+    assert not preview.calls
+
+
+def test_temporary_failures_are_retried(deployed, live):
+    cut = 200, {"content-length": "99"}, '{"data": {"text": "DR-'
+    failures = iter([(429, {"retry-after": "0"}, ""), (503, {}, ""), (500, {}, ""), cut])
+    live.answer = lambda body: next(failures, None) or CODES[body["message"]]
+    outcome = deployed.check(*RUN, "--url", live.url)
+    assert [case["head"]["accuracy"] for case in outcome.cases.values()] == [1, 1], outcome.text
+
+
+def test_no_redirect_is_followed(deployed, live, preview, monkeypatch):
+    monkeypatch.setenv("APP_CUSTOM_HEADERS", "X-Api-Key: abc123abc123")
+    preview.answer = lambda _: (307, {"location": live.url}, "")
+    outcome = deployed.check(*RUN, "--url", preview.url)
+    assert outcome.code == 3 and "redirects are not followed" in outcome.text and not live.calls
+
+
+def test_headers_and_the_addresss_query_are_sent_and_hidden(deployed, live, monkeypatch):
+    monkeypatch.setenv("APP_CUSTOM_HEADERS", "X-Bypass: abc123abc123\nX-Team: customers")
+    for status in (200, 400):
+        echo = '{"data": {"text": "abc123abc123 def456def456 customers"}}'
+        live.answer = lambda _, found=(status, {"set-cookie": "a=b"}, echo): found
+        outcome = deployed.check(*RUN, "--url", f"{live.url}/v2/?pass=def456def456")
+        shown = outcome.text + outcome.comment + json.dumps(outcome.report)
+        assert "abc123" not in shown and "def456" not in shown and "*** ***" in shown
+    assert live.calls[-1].path == "/v2/api/chat?pass=def456def456"
+    assert live.calls[-1].headers["x-bypass"] == "abc123abc123"
+    assert not any("cookie" in call.headers for call in live.calls)
+
+
+def test_a_response_cache_proves_nothing(deployed, preview):
+    preview.answer = lambda _: (200, {"x-vercel-cache": "HIT"}, '{"data": {"text": "DR-101"}}')
+    outcome = deployed.check(*RUN, "--url", preview.url)
+    assert outcome.code == 3 and "cached repeats" in outcome.text
+
+
+def test_side_by_side_needs_the_bases_service(project, model, live, preview):
+    count = itertools.count()
+    preview.answer, live.answer = (lambda _: f"New {next(count)}"), (lambda _: "Old")
+    project.write("src/rules.py", RULES)
+    cases = [{"input": f"Question {number}"} for number in range(30)]
+    judge = {"model": "judge", "provider": "sim"}
+    write_suite(project, DEPLOYED, cases=cases, answer=None, runs=None, side_by_side=judge)
+    project.commit()
+    outcome = project.check(*RUN, "--url", preview.url)
+    assert outcome.code == 3 and "--base-url" in outcome.text, outcome.text
+
+
+def sent(project, live, http, **case):
+    project.write("src/rules.py", RULES)
+    cases = [{"input": 'a "b" & c', "expect": "DR-101", **case}]
+    write_suite(project, DEPLOYED | {"http": http}, cases=cases)
+    live.answer = lambda _: (200, {}, "DR-101")
+    outcome = project.gate("run", *RUN, "--url", live.url, "--runs", 1)
+    return live.calls[0] if outcome.code == 0 else outcome
+
+
+def test_placeholders_keep_their_types(project, live):
+    body = {"all": "{{ messages }}", "n": "{{n}}", "t": "x{{ vars.n }}", "ui": "{{ ui_messages }}"}
+    history = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes?"}]
+    turns = [{"role": turn["role"], "text": turn["content"]} for turn in history]
+    got = sent(project, live, {"body": body | {"on": True}}, vars={"n": 3}, history=turns).body
+    assert got["all"] == [*history, {"role": "user", "content": 'a "b" & c'}]
+    assert (got["n"], got["t"], got["on"]) == (3, "x3", True)
+    assert got["ui"][1] == {
+        "id": "m1",
+        "role": "assistant",
+        "parts": [{"type": "text", "text": "Yes?"}],
+    }
+
+
+@pytest.mark.parametrize(
+    ("http", "path", "body"),
+    [
+        ({"method": "GET", "path": "/ask?q={{ input }}"}, "/ask?q=a%20%22b%22%20%26%20c", ""),
+        ({"body": "Q: {{ input }}"}, "/", 'Q: a "b" & c'),
+        ({"body": '{"q": "{{ input }}"}'}, "/", {"q": 'a "b" & c'}),
+        ({"path": "/a"}, "/a", {"input": 'a "b" & c', "vars": {}, "history": [], "images": []}),
+    ],
+)
+def test_the_forms_of_a_call(project, live, http, path, body):
+    call = sent(project, live, http)
+    assert (call.path, call.body) == (path, body)
+
+
+@pytest.mark.parametrize(
+    ("http", "told"),
+    [
+        (HTTP | {"path": "//127.0.0.1/"}, "should start with one /"),
+        (HTTP | {"path": "http://127.0.0.1/"}, "should start with one /"),
+        (HTTP | {"headers": {"a": "b"}}, "APP_CUSTOM_HEADERS"),
+        ({"body": {"q": "input"}}, "which the service would not get"),
+        ({"body": {"q": "{{ input }} {{ tier }}"}}, "has no value for {{ tier }}"),
+        ({"body": {"q": "{{ input | dump }}"}}, "should be only a name"),
+    ],
+)
+def test_a_call_that_would_be_wrong_is_refused(project, live, http, told):
+    outcome = sent(project, live, http)
+    assert outcome.code == 2 and told in outcome.text and not live.calls
