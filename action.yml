@@ -45,7 +45,7 @@ inputs:
   comment-key:
     description: Names this configuration's comment. Needed where a matrix runs one job many ways.
   run-apps:
-    description: true lets suites with an `app` block run your application.
+    description: true lets suites run your application, and your checks in code.
     default: "false"
   url:
     description: The address of a deployed service to check, such as the pull request's preview.

@@ -145,7 +145,7 @@ def _limits(parser: Parser) -> None:
 def _calls(parser: Parser) -> None:
     _limits(parser)
     add = parser.add_argument
-    add("--run-apps", action="store_true", help="let suites with `app` run your application")
+    add("--run-apps", action="store_true", help="let suites run your application and checks")
     add("--python", metavar="PROGRAM", help="the Python for app functions (default: on the path)")
     add("--url", help="the deployed service to measure, such as a preview")
     add("--base-url", metavar="URL", help="the base's deployed service, as a check's control")

@@ -31,6 +31,7 @@ from gate.repo.origin import Origin, Token, open_origin
 from gate.report.advice import ACCEPT_LABEL
 from gate.report.escape import showable
 from gate.report.markdown import refresh_markdown
+from gate.suites.permission import MAY_RUN_CODE
 from gate.verdict.results.blame import Place
 from gate.verdict.results.check import CheckResult
 from gate.verdict.results.run import RefreshResult
@@ -208,7 +209,9 @@ class _Action:
             git = self.workspace.repository
             commit = None if git.run("status", "--porcelain") else git.commit("HEAD")
             apps = replace(apps, checkout=self.workspace.tree, commit=commit)
-        return forks.limits_for(self.event, replace(limits, apps=apps))
+        limits = forks.limits_for(self.event, replace(limits, apps=apps))
+        MAY_RUN_CODE.set(limits.apps.checkout is not None)  # No suite is loaded before this.
+        return limits
 
     def _session(self) -> Session:
         resumes = "check", self.workspace.tree.root

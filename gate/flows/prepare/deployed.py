@@ -34,7 +34,10 @@ def why_no_control(pair: SuitePair, apps: AppSettings) -> str:
     if not is_deployed(pair.base):
         return ""
     if not apps.base_url:
-        return "No --base-url was given, so the provider's drift would look like a loss too."
+        return (
+            "No --base-url was given, so drift looks like a loss too. Give it, or keep the "
+            "baseline current with `prompt-gate refresh --all --run-apps --url ADDRESS`."
+        )
     same = _place(apps.url) == _place(apps.base_url) and is_deployed(pair.head)
     return "--url and --base-url are the same service." if same else ""
 

@@ -52,12 +52,12 @@ def pair_suites(trees: Trees, selection: Selection) -> list[SuitePair]:
     old_paths = {suite_name(path): path for path in kept_last}
     require_known(selection.suites, {**old_paths, **paths})
     selected = [path for name, path in paths.items() if selection.has_suite(name)]
-    heads = {suite.name: suite for suite in load_all(trees.head, selected)}
+    heads = {suite.name: suite for suite in load_all(trees.head, selected, trees.base)}
     bases = _load_bases(trees, old_paths, heads, filter(selection.has_suite, old_paths))
     if any(not _continues(bases.get(name), heads.get(name)) for name in {*bases, *heads}):
         for name in paths.keys() - heads.keys():  # A selected suite may have taken another's place.
             with contextlib.suppress(InputError):
-                heads[name] = load_suite(trees.head, paths[name])
+                heads[name] = load_suite(trees.head, paths[name], base=trees.base)
         bases |= _load_bases(trees, old_paths, heads, old_paths.keys() - bases.keys())
     earlier = _predecessors(trees, bases, heads)
     pairs = [

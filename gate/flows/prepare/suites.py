@@ -134,6 +134,7 @@ def _prepare_suite(
         notices=(*notices, *(head.warnings if plan.comparisons else ())),
         is_new=base is None and not (pair.base_problem or baseline.cases),
         is_removed=pair.removed,
+        has_code_checks=any(s and s.has_code_checks for s in (base, head)),
         provider=head.provider,
         model=head.model,
         temperature=head.temperature,

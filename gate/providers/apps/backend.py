@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING
 from gate.errors import InputError, MeasureError, Rejected
 from gate.file_tree import Commit
 from gate.folder import Folder
-from gate.messages import App, Request
+from gate.messages import CHECK, App, Request
 from gate.providers.apps.caches import CacheGuard
 from gate.providers.apps.checkout import Place, TemporaryCheckout
 from gate.providers.apps.file_reads import FileReads
 from gate.providers.apps.functions import Function
 from gate.providers.apps.processes import AppFailed, Processes
-from gate.providers.apps.runner import Runner
+from gate.providers.apps.runner import Answer, Runner
 from gate.providers.apps.secrets import Secrets
 from gate.providers.apps.servers import Server
 from gate.providers.apps.settings import AppSettings, app_environment
@@ -68,16 +68,14 @@ class AppBackend:
         if app.fingerprint not in self._versions:
             self._versions[app.fingerprint] = asyncio.create_task(self._prepare(app))
         guard = await asyncio.shield(self._versions[app.fingerprint])
-        used = self._used[app.folder, app.name]
-        used[guard] = used.pop(guard, None)
-        for old in list(used)[:-_MOST_IDLE_VERSIONS]:
-            if await old.stop_if_idle():
-                used.pop(old, None)
+        is_check = request.provider == CHECK
         try:
-            answer = await guard.call(request)
+            answer = await (
+                guard.runner.call(request) if is_check else self._call(guard, request, app)
+            )
         except AppFailed as failure:
-            root = guard.runner.place.root
-            raise Rejected(self._describe("The application", failure, root)) from None
+            subject, root = "It" if is_check else "The application", guard.runner.place.root
+            raise Rejected(self._describe(subject, failure, root)) from None
         finally:
             if guard.runner.checkout and (refusal := guard.runner.checkout.refusal()):
                 raise MeasureError(f"The other commit would not run its own code. {refusal}")
@@ -88,6 +86,14 @@ class AppBackend:
         if request.checks_tools:
             self._note_unreported_tools(app, reports_tools)
         return completion
+
+    async def _call(self, guard: CacheGuard, request: Request, app: App) -> Answer | None:
+        used = self._used[app.folder, app.name]
+        used[guard] = used.pop(guard, None)
+        for old in list(used)[:-_MOST_IDLE_VERSIONS]:
+            if await old.stop_if_idle():
+                used.pop(old, None)
+        return await guard.call(request)
 
     def _note_caches(self, app: App, guard: CacheGuard) -> None:
         """What is known replaces what was suspected."""

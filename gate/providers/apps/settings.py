@@ -29,7 +29,7 @@ class AppSettings:
     base_url: str = field(default="", repr=False)
     """The one that it takes for the base, and that the other commands measure."""
     refusal: str = (
-        "This suite runs your application, and that was not allowed. Pass --run-apps, or give "
+        "This suite runs your code, and that was not allowed. Pass --run-apps, or give "
         "the action the input `run-apps: true`."
     )
 

@@ -66,10 +66,14 @@ def keywords(function: Any, call: dict[str, Any]) -> dict[str, Any]:
     parameters = list(inspect.signature(function).parameters.values())
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
     names = {parameter.name for parameter in parameters[1:]}
+    required = {
+        p.name for p in parameters[1:] if p.default is p.empty and p.kind != p.VAR_POSITIONAL
+    }
+    unset = {"files": [], "conversation_id": str(uuid.uuid4())}
+    call = {**{key: value for key, value in unset.items() if key in required}, **call}
     lists = {key: call.get(key, []) for key in ("history", "images", "files")}
-    chosen = {key: value for key, value in lists.items() if value or key in names}
-    offered = {"conversation_id": str(uuid.uuid4())} if "conversation_id" in names else {}
-    offered.update({key: call[key] for key in ("conversation_id",) if key in call})
+    chosen = {key: value for key, value in lists.items() if value or (key in names and key in call)}
+    offered = {key: call[key] for key in ("conversation_id",) if key in call}
     offered.update(call["vars"])
     return {**chosen, **{k: v for k, v in offered.items() if takes_any or k in names}}
 
