@@ -279,7 +279,9 @@ def _with_names_of(old: Case, case: Case) -> Case:
 
     def named(check: Check) -> Check:
         same = [
-            was for was in old.grading.checks if (was.kind, was.value) == (check.kind, check.value)
+            was
+            for was in old.grading.checks
+            if (was.kind, was.value, was.turn) == (check.kind, check.value, check.turn)
         ]
         is_renamed = same and all(was.name != check.name for was in same)
         return replace(check, name=same[0].name) if is_renamed else check
@@ -339,10 +341,11 @@ def request_from(suite: Suite, case: Case, native: Case | None) -> Request | Non
     """What a suite sends for the other commit's case. Its own case lends any missing variable."""
     if native and (native.input_hash, native.case_class) == (case.input_hash, case.case_class):
         return native.request
+    if native:
+        results = {**native.tool_results, **case.tool_results}
+        case = replace(case, vars={**native.vars, **case.vars}, tool_results=results)
     try:
-        return suite.request_for(
-            replace(case, vars={**(native.vars if native else {}), **case.vars})
-        )
+        return suite.request_for(case)
     except InputError:
         return None
 

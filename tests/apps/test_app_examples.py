@@ -75,7 +75,12 @@ def test_retrieval_on_the_local_model(project, model, copy_example):
 
 def refund_agent(body):
     """A simulated model that follows the agent's instructions, and believes its tools."""
-    order = int(re.search(r"order (\d+)", json.dumps(body["messages"]))[1])
+    asked = [json.dumps(message) for message in body["messages"] if message["role"] == "user"]
+    if not (found := re.search(r"order (\d+)", " ".join(asked))):
+        return "Which order is it?"
+    order = int(found[1])
+    if found[0] not in asked[-1]:
+        return f"It was order {order}."
     results = [message["content"] for message in body["messages"] if message["role"] == "tool"]
     if len(results) > 1 or (results and not json.loads(results[0])["refundable"]):
         return "I have looked into your order."
@@ -97,4 +102,7 @@ def test_the_agent_on_a_simulated_model(project, model, copy_example):
     broken = check_edit(project, "src/orders.ts", "RETURN_DAYS = 30", "RETURN_DAYS = 300")
     assert (broken.code, broken.moved) == (1, {"too-late": "regressed"}), broken.text
     assert "issue_refund" in broken.comment and broken.report["tokens"]["input"]
-    print(broken.comment)
+    forgets = check_edit(project, "src/agent.ts", "(messages),", "(messages.slice(-1)),")
+    assert (forgets.code, forgets.moved) == (1, {"in-time": "regressed"}), forgets.text
+    assert "turn 3" in forgets.comment.lower()
+    print(broken.comment, forgets.comment)

@@ -14,7 +14,7 @@ import httpx2
 
 from gate.errors import MeasureError
 from gate.messages import digest
-from gate.placeholders import fill, fill_text
+from gate.placeholders import fill, fill_text, names
 from gate.providers.apps.processes import MAX_OUTPUT_BYTES, AppFailed, TimedOut
 from gate.providers.apps.responses import Fault, read_response
 from gate.providers.apps.servers import Server
@@ -24,6 +24,7 @@ from gate.providers.http.errors import _retry_after
 _MOST_BYTES = 16 * MAX_OUTPUT_BYTES
 """A stream wraps every few letters in an event."""
 _NOT_REACHED = "Check the address and `path`. A key goes in the variable APP_CUSTOM_HEADERS"
+_EARLIER_TURNS = re.compile(r"\b(history|(ui_)?messages|conversation_id)\b")
 _SHORTEST_MODEL_CALL = 0.2
 
 
@@ -127,6 +128,12 @@ class Service:
     def _request(self, address: str, given: dict[str, Any]) -> httpx2.Request:
         self._client.cookies.clear()  # Or every sample would be in one session.
         http, values = self._http, _values(given)
+        has_body = http["body"] is not None or http["method"] == "GET"
+        if given["history"] and has_body and not _EARLIER_TURNS.search(" ".join(names(http))):
+            raise MeasureError(
+                "The service would know nothing of the earlier turns. Put {{ messages }}, "
+                "{{ history }} or {{ conversation_id }} in `app.http.body`."
+            )
         try:
             path = fill_text(http["path"], values, partial(quote, safe="", errors="replace"))
             if is_text := isinstance(http["body"], str):
