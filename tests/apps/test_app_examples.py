@@ -12,6 +12,7 @@ import pytest
 from gate.messages import Request
 from gate.providers.local import LocalBackend
 from tests.apps.small_app import RUN, release
+from tests.apps.small_service import Deployment
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PATIENT = ("--timeout", 600)  # A busy machine must not turn a slow reply into a failed call.
@@ -86,13 +87,31 @@ def refund_agent(body):
         return "I have looked into your order."
     name = "issue_refund" if results else "look_up_order"
     function = {"name": name, "arguments": json.dumps({"order": order})}
-    call = {"id": f"call_{name}", "type": "function", "function": function}
-    return {"content": None, "tool_calls": [call], "finish_reason": "tool_calls"}
+    return {"id": f"call_{name}", "type": "function", "function": function}
+
+
+def in_chunks(body):
+    reply = refund_agent(body)
+    calls = [] if isinstance(reply, str) else [{"index": 0, **reply}]
+    deltas = [{"tool_calls": calls}] if calls else [{"content": letter} for letter in reply]
+    choices = [{"index": 0, "delta": delta} for delta in deltas]
+    choices.append({"index": 0, "delta": {}, "finish_reason": "tool_calls" if calls else "stop"})
+    usage = {"prompt_tokens": 9, "completion_tokens": 3}
+    chunks = (json.dumps({"model": "sim", "choices": [c], "usage": usage}) for c in choices)
+    return 200, {"content-type": "text/event-stream"}, "".join(f"data: {c}\n\n" for c in chunks)
+
+
+@pytest.fixture
+def streaming_model(copy_example, monkeypatch):
+    with Deployment() as server:
+        server.answer = in_chunks
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        yield
+        server.shutdown()
 
 
 @pytest.mark.apps
-def test_the_agent_on_a_simulated_model(project, model, copy_example):
-    model.answer = refund_agent
+def test_the_agent_on_a_simulated_model(project, streaming_model, copy_example):
     copy_example("agent")
     subprocess.run(["npm", "install", "--no-package-lock"], cwd=project.root, check=True)
     release(project, *PATIENT)

@@ -28,8 +28,8 @@ def answer(text, history, conversation_id, files):
 @pytest.mark.parametrize("concurrency", [1, 8])
 def test_a_conversation_stays_with_its_worker(project, concurrency):
     write_app(project, REMEMBERS, cases=[{"id": "C1", "turns": TURNS}])
-    outcome = project.run(*RUN, "--concurrency", concurrency)
-    assert (outcome.code, outcome.cases["C1"]["head"]["accuracy"]) == (0, 1), outcome.text
+    outcome = project.gate("refresh", *RUN, "--concurrency", concurrency)
+    assert project.baseline("shop")["cases"]["C1"]["right"] == 10, outcome.text
 
 
 def test_a_new_id_does_not_hide_a_cache(project, tmp_path):
@@ -58,13 +58,13 @@ def test_a_file_of_transcripts_is_no_cache(project):
     )
     project.write(".gitignore", "*.log")
     write_app(project, main, cases=[{"id": "C1", "turns": TURNS}])
-    outcome = project.run(*RUN)
-    assert (outcome.code, outcome.cases["C1"]["head"]["accuracy"]) == (0, 1), outcome.text
+    outcome = project.gate("refresh", *RUN)
+    assert project.baseline("shop")["cases"]["C1"]["right"] == 10, outcome.text
 
 
 def test_a_server_keeps_a_conversation_by_its_id(project, tmp_path, monkeypatch):
     monkeypatch.setenv("PIDS", str(tmp_path / "pids"))
-    kept = 'vars(self.server).setdefault(body["id"], body["message"])'
+    kept = 'vars(self.server).setdefault(body.get("id", ""), body["message"])'
     project.write("src/server.py", SERVER.replace('body["message"]', kept))
     project.write("src/rules.py", 'CODES = {"twice": "DR-101"}')
     write_suite(project, SERVED, cases=[{"id": "C1", "turns": TURNS}])
