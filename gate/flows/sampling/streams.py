@@ -71,7 +71,7 @@ class LiveStreams:
         base = comparison.control if of_head else case
         # Where a wrong sample cannot block, counting one would pass a prompt that cannot run.
         can_block = head.grading.judges_accuracy and not head.rule.strict_shape
-        if base is None or (of_head and not can_block):
+        if base is None or comparison.no_control or (of_head and not can_block):
             raise rejection
         try:
             side = await self._rejections[comparison.suite].rejected_more(
