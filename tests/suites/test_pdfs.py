@@ -102,6 +102,11 @@ def test_a_placeholder_keeps_its_column(name):
     assert (case.request.messages[0]["content"], case.images) == ("See a.pdf", ())
 
 
+def test_accents_may_be_apart_from_their_letters():
+    tree = table("cafe\u0301.pdf") | {"caf\xe9.pdf": PDF}
+    assert names(first(tree, cases="c.csv")) == ["caf\xe9.pdf"]
+
+
 def test_an_application_can_keep_the_paths():
     case = first(table("a.pdf"), cases="c.csv", columns="{files: null}", **APP)
     assert (case.vars, case.images) == ({"files": "a.pdf"}, ())

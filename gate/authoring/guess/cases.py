@@ -75,7 +75,7 @@ class CaseFile:
         names, needed = found.names, found.names - found.optional
         plain = Columns(spec, ())
         obvious = [name for name in sorted(names) if name == "input" or plain.role(name) == "input"]
-        input_var = obvious[0] if obvious else None
+        input_var = found.input_var or (obvious[0] if obvious else None)
         if not self.reference:
             only = len(needed) == 1 and self._takes_input(min(needed), found, [])
             return [], input_var or (min(needed) if only else None)
@@ -96,7 +96,8 @@ class CaseFile:
 
     def _takes_input(self, name: str, found: FoundPrompt, cases: Sequence[Location]) -> bool:
         inputs = [str(text) for case in cases for text in values_of_key(case, "input")]
-        return may_take_input(name, found.text, self.prompt_reference, inputs)
+        reference = "system" if found.kind == "system prompt" else self.prompt_reference
+        return may_take_input(name, found.text, reference, inputs)
 
 
 def _variables(cases: Sequence[Location]) -> set[str]:

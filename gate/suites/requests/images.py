@@ -3,6 +3,7 @@
 import contextlib
 import posixpath
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -99,7 +100,11 @@ def read_images(keys: CaseSpec | PickSpec, case: Location, files: Files) -> tupl
 def _paths(name: str, case_file: str, files: Files) -> list[str]:
     """A path starts from the suite's folder, or from that of the file that holds the case."""
     beside = posixpath.join(posixpath.dirname(case_file), name.strip().replace("\\", "/"))
-    return [files.locate(name), posixpath.normpath(beside)]
+    paths = [files.locate(name), posixpath.normpath(beside)]
+    if name.isascii() or any(_exists(path, files) for path in paths):
+        return paths
+    # A name that was copied on a Mac has its accents apart from their letters. Git joins them.
+    return [unicodedata.normalize("NFC", path) for path in paths]
 
 
 def _find(name: str, key: str, case_file: str, files: Files) -> str:
