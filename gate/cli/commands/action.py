@@ -232,8 +232,9 @@ class _Action:
         try:
             numbers = self.github.merged_pulls(branch, ACCEPT_LABEL)[:_MAX_ACCEPTED_MERGES]
             merged = [(number, self.github.merge_commit(number)) for number in numbers]
-        except GitHubError:
-            return {}  # The anchor then stays where it is, and the loss is reported again.
+        except GitHubError as error:
+            self.output.warn(f"Accepted losses could not be read, so they still count. {error}")
+            return {}
         identity, warn = self.inputs.identity, self.output.warn
         return {
             commit: PullRequestComment(self.github, number, identity, warn).accepted_suites()
