@@ -16,8 +16,11 @@ def rerun_command(suite: SuiteResult) -> str | None:
     if not ids or suite.accepted or not _is_showable(suite.name):
         return None
     flags = [_flag("--suite", suite.name), *(_flag("--case", name) for name in ids)]
-    needed = ("--run-apps",) if suite.has_code_checks else suite.target.flags
-    return " ".join(["prompt-gate check", *needed, *flags])
+    return " ".join(["prompt-gate check", *needed_flags(suite), *flags])
+
+
+def needed_flags(suite: SuiteResult) -> tuple[str, ...]:
+    return ("--run-apps",) if suite.has_code_checks else suite.target.flags
 
 
 def _is_showable(name: str) -> bool:

@@ -9,6 +9,7 @@ from gate.report import advice, phrases
 from gate.report.blame import blame_text
 from gate.report.call_cost import check_spend
 from gate.report.escape import one_line
+from gate.report.rerun import needed_flags
 from gate.report.sentences import say, say_all
 from gate.report.side_by_side import loss_lines
 from gate.report.view import Row, SuiteView, suite_view
@@ -44,7 +45,9 @@ def check_text(result: CheckResult, *, pull_request: bool = False) -> str:
     closing = [*_tagged("note", result.notices), *_tagged("next", [step] if step else [])]
     blocked = result.verdict is Verdict.REGRESSION and any(map(blocking_cases, result.suites))
     if blocked and not pull_request:
-        closing.append("next: `prompt-gate check --failed` runs only the cases that blocked.")
+        flags = dict.fromkeys(flag for suite in result.suites for flag in needed_flags(suite))
+        command = " ".join(["prompt-gate check --failed", *flags])
+        closing.append(f"next: `{command}` runs only the cases that blocked.")
     verdict = f"{result.verdict.upper()} (partial)" if result.partial else result.verdict.upper()
     closing.append(f"{verdict} · {check_spend(result)}{base}")
     return "\n\n".join([*blocks, "\n".join(closing)])
