@@ -10,9 +10,13 @@ from gate.authoring import workflow
 from gate.authoring.new_app import CHANGE_WORKFLOW, CHECK_WORKFLOW, NewApp
 from gate.authoring.preview import preview
 from gate.flows.workspace import Workspace, open_workspace
+from gate.folder import Folder
 from gate.suites.types import BlockOn, Suite
 from gate.text import count, list_ids, shorten
+from gate.verdict.baseline.file import FOLDER
 from gate.verdict.baseline.update import baselined
+
+_ATTRIBUTES = ".gitattributes"
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ def finish(started: Started, workspace: Workspace, action: str | None) -> str:
     for path, content in files.items():
         write_atomically(tree.root / path, content)
     written = [f"Wrote {path}" for path in files]
+    if any(map(baselined, suites)) and _mark_as_generated(tree):
+        written.append(f"Marked {FOLDER}/ as generated in {_ATTRIBUTES}, so that reviews fold it")
     if existing is not None:
         written.append(f"Kept {workflow.PATH}")
     listed = set(open_workspace(tree.root).tree.paths())
@@ -51,6 +57,18 @@ def finish(started: Started, workspace: Workspace, action: str | None) -> str:
     lines += [*started.notes, *(warning for suite in suites for warning in suite.warnings)]
     first = preview(suites[0].cases[0], graded=started.graded)
     return "\n".join([*written, "", *dict.fromkeys(lines), "", *steps, "", *first])
+
+
+def _mark_as_generated(tree: Folder) -> bool:
+    """Unless the repository has said something of that folder already."""
+    old = tree.read(_ATTRIBUTES) or b""
+    if FOLDER.encode() in old or b"\0" in old:
+        return False
+    end = b"\r\n" if b"\r\n" in old else b"\n"
+    start = old if not old or old.endswith(b"\n") else old + end
+    line = f"/{FOLDER}/*.json linguist-generated".encode()
+    write_atomically(tree.root / _ATTRIBUTES, start + line + end)
+    return True
 
 
 def _branch(workspace: Workspace) -> str:
