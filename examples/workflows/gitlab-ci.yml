@@ -14,7 +14,10 @@ prompt-check:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
-    - git fetch origin "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
+    # A fork's pipeline runs in the fork, whose copy of the target branch may be old.
+    - target="$CI_SERVER_PROTOCOL://gitlab-ci-token:$CI_JOB_TOKEN@$CI_SERVER_HOST:$CI_SERVER_PORT/$CI_MERGE_REQUEST_PROJECT_PATH.git"
+    - if [ "$CI_MERGE_REQUEST_PROJECT_PATH" = "$CI_PROJECT_PATH" ]; then target=origin; fi
+    - git fetch "$target" "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
     - prompt-gate check --base FETCH_HEAD --junit prompt-gate.xml --html prompt-gate.html
   artifacts:
     when: always

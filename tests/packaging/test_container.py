@@ -79,6 +79,7 @@ def test_the_gitlab_example_checks_and_refreshes(runner, github, model, engine, 
         "CI_SERVER_HOST": "127.0.0.1",
         "CI_SERVER_PORT": github.url.rpartition(":")[2],
         "CI_PROJECT_PATH": REPOSITORY,
+        "CI_MERGE_REQUEST_PROJECT_PATH": REPOSITORY,
         "PROMPT_GATE_PUSH_TOKEN": TOKEN,
     }
 
