@@ -1,4 +1,4 @@
-"""The few calls that we make to GitHub's REST API."""
+"""The few calls that we make to GitHub's REST API, or to Gitea's, which resembles it."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import httpx2
 
@@ -50,6 +50,8 @@ class GitHub:
         self._repository = env.get("GITHUB_REPOSITORY", "")
         self._repo = f"{self._api}/repos/{self._repository}"
         self._sleep = sleep
+        self.is_gitea = self._api.endswith("/api/v1")
+        self._name = "Gitea" if self.is_gitea else "GitHub"
         enterprise = self._api.endswith("/api/v3")
         headers = {
             "X-GitHub-Api-Version": ENTERPRISE_API_VERSION if enterprise else API_VERSION,
@@ -64,9 +66,15 @@ class GitHub:
 
     def own_comments(self, number: int, prefix: str) -> list[Comment]:
         """Comments that start with `prefix`. Anyone can type it, so only this token's count."""
+        return self._own(f"issues/{number}/comments", prefix)
+
+    def own_line_comments(self, number: int, prefix: str) -> list[Comment]:
+        return self._own(f"pulls/{number}/comments", prefix)
+
+    def _own(self, path: str, prefix: str) -> list[Comment]:
         return [
             Comment(comment["id"], comment["body"])
-            for comment in self._pages(f"{self._repo}/issues/{number}/comments")
+            for comment in self._pages(f"{self._repo}/{path}")
             if (comment.get("body") or "").startswith(prefix)
             and (comment.get("user") or {}).get("login") == self._login
         ]
@@ -81,20 +89,36 @@ class GitHub:
                     raise
         self._send("POST", f"{self._repo}/issues/{number}/comments", json={"body": body})
 
+    def write_line_comment(
+        self, number: int, commit: str, path: str, lines: range, body: str
+    ) -> None:
+        """`lines` are those of the new file, and must lie in one hunk of the diff."""
+        place = {"commit_id": commit, "path": path, "line": lines[-1], "side": "RIGHT"}
+        place |= {"start_line": lines[0], "start_side": "RIGHT"} if len(lines) > 1 else {}
+        self._post(f"pulls/{number}/comments", body=body, **place)
+
+    def file_diff(self, number: int, path: str) -> str:
+        """Empty if the pull request leaves the file alone, or its diff is too large to show."""
+        files = self._pages(f"{self._repo}/pulls/{number}/files")
+        return next((f.get("patch") or "" for f in files if f.get("filename") == path), "")
+
     def pull(self, number: int) -> PullState:
         pull = _json(self._send("GET", f"{self._repo}/pulls/{number}"), dict)
         return PullState((pull.get("head") or {}).get("sha", ""), label_names(pull))
 
     def merged_pulls(self, base: str, label: str) -> list[int]:
         """The numbers of recently merged pull requests with this label, newest first."""
-        query = {"base": base, "state": "closed", "sort": "updated", "direction": "desc"}
-        pulls = islice(self._pages(f"{self._repo}/pulls", **query), _PAGE)
+        order = "recentupdate" if self.is_gitea else "updated"
+        pulls = islice(self._pulls(base, state="closed", sort=order, direction="desc"), _PAGE)
         merged = [p for p in pulls if p.get("merged_at") and label in label_names(p)]
         merged.sort(key=lambda pull: pull["merged_at"], reverse=True)
         return [pull["number"] for pull in merged]
 
     def merge_commit(self, number: int) -> str | None:
         """The commit that merging, squashing or rebasing the pull request left on its target."""
+        if self.is_gitea:  # It has no events, and GitHub has dropped this field.
+            pull = _json(self._send("GET", f"{self._repo}/pulls/{number}"), dict)
+            return pull.get("merge_commit_sha") or None
         events = self._pages(f"{self._repo}/issues/{number}/events")
         return next((e.get("commit_id") for e in events if e.get("event") == "merged"), None)
 
@@ -124,12 +148,31 @@ class GitHub:
     def propose(self, branch: str, base: str, title: str, body: str) -> int:
         """Open a pull request from the branch, or update the one that is open."""
         head = f"{self._repository.partition('/')[0]}:{branch}"
-        for pull in self._pages(f"{self._repo}/pulls", head=head, base=base, state="open"):
-            self._send("PATCH", f"{self._repo}/pulls/{pull['number']}", json={"body": body})
-            return int(pull["number"])
+        for pull in self._pulls(base, head=head, state="open"):
+            source = (pull["head"].get("repo") or {}).get("full_name", "")
+            if pull["head"]["ref"] == branch and source.lower() == self._repository.lower():
+                self._send("PATCH", f"{self._repo}/pulls/{pull['number']}", json={"body": body})
+                return int(pull["number"])
         return int(self._post("pulls", title=title, head=branch, base=base, body=body)["number"])
 
-    def _post(self, path: str, **fields: Any) -> Any:
+    @property
+    def how_to_allow_proposals(self) -> str:
+        if self.is_gitea:
+            return (
+                "Gitea does not let a job's token open one. Open it yourself, or set "
+                "`github-token` to a user's token."
+            )
+        return (
+            "Grant `pull-requests: write`, and allow GitHub Actions to create pull requests in "
+            "the repository's settings."
+        )
+
+    def _pulls(self, base: str, **query: str) -> Iterator[dict[str, Any]]:
+        """A server ignores the filters that it does not know, so none of them can be trusted."""
+        query["base_branch" if self.is_gitea else "base"] = base
+        return (p for p in self._pages(f"{self._repo}/pulls", **query) if p["base"]["ref"] == base)
+
+    def _post(self, path: str, /, **fields: Any) -> Any:
         return _json(self._send("POST", f"{self._repo}/{path}", json=fields), dict)
 
     @cached_property
@@ -138,7 +181,7 @@ class GitHub:
         try:
             return str(_json(self._send("GET", f"{self._api}/user"), dict).get("login"))
         except GitHubError as error:
-            if error.status not in (401, 403, 404):
+            if self.is_gitea or error.status not in (401, 403, 404):
                 raise  # Guessing the wrong login would post a second comment.
         try:
             reply = self._send("POST", self._graphql, json={"query": "{ viewer { login } }"})
@@ -147,12 +190,12 @@ class GitHub:
             return _DEFAULT_LOGIN
 
     def _pages(self, url: str, **query: str) -> Iterator[dict[str, Any]]:
-        response = self._send("GET", url, params={**query, "per_page": str(_PAGE)})
+        query["limit" if self.is_gitea else "per_page"] = str(_PAGE)
+        response = self._send("GET", url, params=query)
         yield from _json(response, list)
         while following := response.links.get("next", {}).get("url"):
-            if not following.startswith(self._api + "/"):
-                raise GitHubError("GitHub's next page is at another address.")
-            response = self._send("GET", following)
+            # The link may name the server by another address, and the token must not go there.
+            response = self._send("GET", f"{url}?{urlsplit(following).query}")
             yield from _json(response, list)
 
     def _send(self, method: str, url: str, **options: Any) -> httpx2.Response:
@@ -161,13 +204,13 @@ class GitHub:
                 response = self._http.request(method, url, **options)
             except (httpx2.HTTPError, httpx2.InvalidURL) as error:
                 failure, wait = (
-                    GitHubError(f"GitHub is unreachable ({type(error).__name__})."),
+                    GitHubError(f"{self._name} is unreachable ({type(error).__name__})."),
                     None,
                 )
             else:
                 if response.is_success:
                     return response
-                failure, wait = _failure(response), _rate_limit_wait(response)
+                failure, wait = _failure(self._name, response), _rate_limit_wait(response)
             # Do not retry a failed POST: it may have worked, and a retry would duplicate it.
             if wait is None and method != "POST" and (failure.status or 500) >= 500:
                 wait = attempt
@@ -187,12 +230,14 @@ def _json(response: httpx2.Response, kind: type) -> Any:
     return value
 
 
-def _failure(response: httpx2.Response) -> GitHubError:
+def _failure(server: str, response: httpx2.Response) -> GitHubError:
     try:
         message = str(response.json()["message"])[:200].rstrip(".")
     except (ValueError, KeyError, TypeError):
         message = response.reason_phrase
-    return GitHubError(f"GitHub answered {response.status_code}: {message}.", response.status_code)
+    return GitHubError(
+        f"{server} answered {response.status_code}: {message}.", response.status_code
+    )
 
 
 def _rate_limit_wait(response: httpx2.Response) -> float | None:

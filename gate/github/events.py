@@ -36,9 +36,9 @@ class Event:
     branch: str | None = None
     default_branch: str | None = None
     pull_request: PullRequest | None = None
-    label: str | None = None
-    """The label that this event added, in lower case."""
-    removed_label: str | None = None
+    added_labels: frozenset[str] = frozenset()
+    """In lower case, as all labels are."""
+    removed_labels: frozenset[str] = frozenset()
     before: str | None = None
     """The commit that a push or a merge queue entry builds on."""
     deleted: bool = False
@@ -109,18 +109,17 @@ def _event(name: str, payload: Mapping[str, Any], env: Mapping[str, str]) -> Eve
     group = payload["merge_group"] if name == "merge_group" else {}
     before = group["base_sha"] if group else payload.get("before") or ""
     queued = re.search(r"/pr-(\d+)-\w+$", group.get("head_ref", ""))
-    action = payload.get("action") or ""
-    label = (payload.get("label") or {}).get("name", "").lower()
+    added, removed = _changed_labels(payload)
     pull = _pull_request(payload, env) if name in PULL_REQUEST_EVENTS else None
     return Event(
         name=name,
-        action=action,
+        action=payload.get("action") or "",
         sender=(payload.get("sender") or {}).get("login", ""),
         branch=ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None,
         default_branch=(payload.get("repository") or {}).get("default_branch"),
         pull_request=pull,
-        label=label if action == "labeled" else None,
-        removed_label=label if action == "unlabeled" else None,
+        added_labels=added,
+        removed_labels=removed,
         before=_commit(before) if before.strip("0") and not pull else None,
         deleted=bool(payload.get("deleted")),
         queued_number=int(queued[1]) if queued else None,
@@ -143,8 +142,18 @@ def _pull_request(payload: Mapping[str, Any], env: Mapping[str, str]) -> PullReq
     )
 
 
-def label_names(pull: Mapping[str, Any]) -> frozenset[str]:
-    return frozenset(label["name"].lower() for label in pull.get("labels") or ())
+def _changed_labels(payload: Mapping[str, Any]) -> tuple[frozenset[str], frozenset[str]]:
+    """Added and removed. When Gitea replaces the list, it reports a label that stays as both."""
+    changes = payload.get("changes") or {}
+    if payload.get("label") and payload.get("action") in ("labeled", "unlabeled"):
+        key = "added_labels" if payload["action"] == "labeled" else "removed_labels"
+        changes = {key: [payload["label"]]}
+    added, removed = label_names(changes, "added_labels"), label_names(changes, "removed_labels")
+    return added - removed, removed - added
+
+
+def label_names(holder: Mapping[str, Any], key: str = "labels") -> frozenset[str]:
+    return frozenset(label["name"].lower() for label in holder.get(key) or ())
 
 
 def _commit(text: str) -> str:

@@ -21,7 +21,8 @@ _COPIED_SETTINGS = r"^(https?|url|credential|user)\.|^core\.(sshcommand|askpass)
 _BRANCH_MOVED = re.compile(
     r"non-fast-forward|fetch first|cannot lock ref|failed to update ref|incorrect old value"
 )
-_BRANCH_PROTECTED = re.compile(r"GH006|GH013|protected branch", re.IGNORECASE)
+_BRANCH_PROTECTED = re.compile(r"GH006|GH013|protected branch|hook declined", re.IGNORECASE)
+"""Servers word their rules in many ways, and git itself reports any that a hook enforces."""
 _STALL_TIMEOUT = [("http.lowSpeedLimit", "1"), ("http.lowSpeedTime", "120")]
 _DEFAULT_AUTHOR = "Prompt Gate", "prompt-gate@localhost"
 _DEPTHS = (1, 50, 1000, 2**31 - 1)
@@ -101,7 +102,9 @@ class Origin:
             )
         except GitFailed as error:
             if _BRANCH_PROTECTED.search(error.output):
-                raise BranchProtected(str(error)) from None
+                raise BranchProtected(
+                    f"The baselines were not pushed: {error} Let the job push to {branch}."
+                ) from None
             if _BRANCH_MOVED.search(error.output):
                 raise BranchMoved(str(error)) from None
             raise GitFailed(

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from gate.github.client import GitHub, GitHubError
-from tests.support.github_server import BODY_LIMIT, PERSONAL, TOKEN, refusal
+from tests.support.github_server import BODY_LIMIT, BOT, PERSONAL, TOKEN, refusal
 from tests.support.server import Response
 
 
@@ -61,9 +61,9 @@ def test_a_deleted_comment_is_written_anew(github, client):
 
 
 def test_the_token_does_not_follow_a_link_to_another_server(github, client, model):
-    fail_once(github, Response(200, [], {"link": f'<{model.url}/next>; rel="next"'}))
-    with pytest.raises(GitHubError, match="another address"):
-        client.own_comments(1, "")
+    fail_once(github, Response(200, [], {"link": f'<{model.url}/next?page=1>; rel="next"'}))
+    github.add_comment(1, BOT, "Hello")
+    assert [comment.body for comment in client.own_comments(1, "")] == ["Hello"]
     assert not model.calls
 
 

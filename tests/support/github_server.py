@@ -18,6 +18,7 @@ PERSONAL = "ghp_person0123456789"
 LOGINS = {TOKEN: BOT, READ_ONLY: BOT, APP: "release-app[bot]", PERSONAL: "maintainer"}
 BODY_LIMIT = 65_536
 OLD_VERSION, NEW_VERSION = "2022-11-28", "2026-03-10"
+_NOT_ON_GITEA = r"git/.*|issues/\d+/events|pulls/\d+/comments"
 
 
 def refusal(status, message, **headers):
@@ -64,7 +65,10 @@ class GitHubServer(LoopbackServer):
         self.repository = BareRepository(folder)
         self.pulls = {}
         self.comments = []
+        self.line_comments = []
         self.enterprise = False
+        self.gitea = False
+        """Differ as Gitea does. The tier `forge` checks the same things on the real one."""
         self.opens_pulls = True
         """The setting that lets GitHub Actions create pull requests."""
         self.intercept = lambda call: None
@@ -111,14 +115,14 @@ class GitHubServer(LoopbackServer):
         version = call.headers.get("x-github-api-version")
         if version not in ([OLD_VERSION] if self.enterprise else [OLD_VERSION, NEW_VERSION]):
             return refusal(400, f"The API version {version} is not supported.")
-        if address.path == f"{self._prefix}/user" and token == PERSONAL:
+        if address.path == f"{self._prefix}/user" and (token == PERSONAL or self.gitea):
             return Response(body={"login": LOGINS[token]})
         if address.path == f"{self._prefix}/user" or (token == READ_ONLY and call.method != "GET"):
             return refusal(403, "Resource not accessible by integration")
         found = re.fullmatch(
             rf"{self._prefix}/(?:repos/{REPOSITORY}|repositories/1)/(.*)", address.path
         )
-        if not found:
+        if not found or (self.gitea and re.fullmatch(_NOT_ON_GITEA, found[1])):
             return refusal(404, "Not Found")
         if call.method == "GET":
             return self._read(found[1], dict(parse_qsl(address.query)))
@@ -130,7 +134,7 @@ class GitHubServer(LoopbackServer):
 
     @property
     def _prefix(self):
-        return "/api/v3" if self.enterprise else ""
+        return "/api/v1" if self.gitea else "/api/v3" if self.enterprise else ""
 
     @property
     def _graphql(self):
@@ -154,7 +158,16 @@ class GitHubServer(LoopbackServer):
         if found := re.fullmatch(r"issues/(\d+)/comments", path):
             return self._page([c for c in self.comments if c["on"] == int(found[1])], path, query)
         if (found := re.fullmatch(r"pulls/(\d+)", path)) and int(found[1]) in self.pulls:
-            return Response(body=self.pulls[int(found[1])].json())
+            pull = self.pulls[int(found[1])]
+            merge = {"merge_commit_sha": pull.merge_commit} if self.gitea else {}
+            return Response(body=pull.json() | merge)
+        if found := re.fullmatch(r"pulls/(\d+)/comments", path):
+            comments = [c for c in self.line_comments if c["on"] == int(found[1])]
+            return self._page(comments, path, query)
+        if found := re.fullmatch(r"pulls/(\d+)/files", path):
+            pull = self.pulls[int(found[1])]
+            diffs = self.repository.diffs(pull.target, pull.head)
+            return self._page([{"filename": n, "patch": diffs[n]} for n in diffs], path, query)
         if found := re.fullmatch(r"issues/(\d+)/events", path):
             pull = self.pulls[int(found[1])]
             events = [{"event": "labeled", "commit_id": None} for _ in pull.labels]
@@ -166,8 +179,8 @@ class GitHubServer(LoopbackServer):
                 pull.json()
                 for pull in reversed(self.pulls.values())
                 if query.get("state", "open") == pull.json()["state"]
-                and query.get("base") in (None, pull.target)
-                and query.get("head") in (None, f"example:{pull.branch}")
+                and (self.gitea or query.get("base") in (None, pull.target))
+                and (self.gitea or query.get("head") in (None, f"example:{pull.branch}"))
             ]
             return self._page(pulls, path, query)
         return refusal(404, "Not Found")
@@ -182,6 +195,8 @@ class GitHubServer(LoopbackServer):
     def _write(self, route, fields, login):
         if found := re.fullmatch(r"POST issues/(\d+)/comments", route):
             return Response(201, self.add_comment(int(found[1]), login, fields["body"]))
+        if found := re.fullmatch(r"POST pulls/(\d+)/comments", route):
+            return self._comment_on_lines(self.pulls[int(found[1])], fields, login)
         for comment in self.comments:
             if route == f"PATCH issues/comments/{comment['id']}":
                 comment["body"] = fields["body"]
@@ -191,6 +206,18 @@ class GitHubServer(LoopbackServer):
                 pull.body = fields["body"]
                 return Response(body=pull.json())
         return self._open(fields, login) if route == "POST pulls" else refusal(404, "Not Found")
+
+    def _comment_on_lines(self, pull, fields, login):
+        diff = self.repository.diffs(pull.target, fields["commit_id"]).get(fields["path"], "")
+        last, first = fields["line"], fields.get("start_line", fields["line"])
+        hunks = re.findall(r"^@@ \S+ \+(\d+),?(\d*) @@", diff, re.MULTILINE)
+        if fields.get("start_line") == last or not any(
+            int(start) <= first <= last < int(start) + int(size or 1) for start, size in hunks
+        ):
+            return refusal(422, "Validation Failed")
+        details = {"id": next(self._ids), "on": pull.number, "user": {"login": login}}
+        self.line_comments.append(fields | details)
+        return Response(201, self.line_comments[-1])
 
     def _write_git(self, route, fields, token):
         git = self.repository
@@ -215,11 +242,16 @@ class GitHubServer(LoopbackServer):
 
     def _open(self, fields, login):
         branch = fields["head"]
+        if self.gitea and login == BOT:
+            return refusal(403, "user must be a collaborator")
         if not self.opens_pulls:
             return refusal(
                 403, "GitHub Actions is not permitted to create or approve pull requests."
             )
-        if any(pull.branch == branch and not pull.merge_commit for pull in self.pulls.values()):
+        waiting = [
+            (p.source, p.branch, p.target) for p in self.pulls.values() if not p.merge_commit
+        ]
+        if (REPOSITORY, branch, fields["base"]) in waiting:
             return refusal(422, "Validation Failed")
         details = {"target": fields["base"], "author": login, "body": fields["body"]}
         return Response(201, self.add_pull(branch, self.repository.tip(branch), **details).json())

@@ -12,7 +12,7 @@ _HOOK = """\
 case "$REMOTE_USER" in "" | *-bypass) exit 0 ;; esac
 while read -r old new ref; do
   if grep -qxF "$ref" protected; then
-    echo "error: GH006: Protected branch update failed for $ref." >&2
+    cat refusal >&2
     exit 1
   fi
   if grep -qxF "$ref" signed && git rev-list "$old..$new" | grep -qvxFf verified; then
@@ -49,7 +49,16 @@ class BareRepository:
     def edited(self, old, new="main"):
         return self.git("diff", "--name-only", old, new).splitlines()
 
-    def protect(self, branch):
+    def diffs(self, target, head):
+        """Each file's hunks, as a pull request shows them."""
+        span, diffs = f"{target}...{head}", {}
+        for path in self.git("diff", "--name-only", "-z", span).split("\0")[:-1]:
+            diff = subprocess.check_output(["git", "diff", span, "--", path], cwd=self.folder)
+            diffs[path] = "".join(diff.decode(errors="replace").partition("@@ -")[1:])[:-1]
+        return diffs
+
+    def protect(self, branch, refusal="error: GH006: Protected branch update failed."):
+        (self.folder / "refusal").write_text(f"{refusal}\n")
         (self.folder / "protected").write_text(f"refs/heads/{branch}\n")
 
     def require_signatures(self, branch):

@@ -84,6 +84,7 @@ class Job:
     def check_out(self, commit, *fetch_options, credential="file"):
         """As actions/checkout does: the credential in a `file` from v6, in the `config` before."""
         server = self.env["GITHUB_SERVER_URL"]
+        address = f"{server}/{self.env['GITHUB_REPOSITORY']}"
         secret = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
         header = f'[http "{server}/"]\nextraheader = AUTHORIZATION: basic {secret}\n'
         stored = self.folder / "runner_temp/git-credentials.config"
@@ -97,7 +98,7 @@ class Job:
         }
         git(self.workspace, "init", "-q", "--template=")
         with (self.workspace / ".git/config").open("a") as config:
-            config.write(f'[remote "origin"]\nurl = {server}/{REPOSITORY}\n[gc]\nauto = 0\n')
+            config.write(f'[remote "origin"]\nurl = {address}\n[gc]\nauto = 0\n')
             config.write(kept[credential])
         once = () if credential else ("-c", f"include.path={stored}")
         options = fetch_options or ("--depth=1",)

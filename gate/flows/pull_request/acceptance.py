@@ -42,11 +42,11 @@ def find_acceptance(
     # Prefer the current labels, because a re-run gets the event of the first attempt.
     if not (ACCEPT_LABEL in now.labels if now else labelled_in_event):
         return None
-    if event.label == ACCEPT_LABEL or (event.action == "opened" and labelled_in_event):
+    if ACCEPT_LABEL in event.added_labels or (event.action == "opened" and labelled_in_event):
         return Acceptance(head_keys(result), event.sender, is_new=True)
     # If no run recorded the label, it accepts what the comment was showing.
     keys = [key for s in states for key in (s.shown if s.accepted is None else s.accepted)]
-    unrecorded = own.accepted is None or event.removed_label == ACCEPT_LABEL
+    unrecorded = own.accepted is None or ACCEPT_LABEL in event.removed_labels
     if unrecorded and pull and now and now.head == pull.head and not labelled_in_event:
         keys += head_keys(result)  # The label was added after this event, on the same commit.
     return Acceptance(tuple(dict.fromkeys(keys)), own.accepted_by)

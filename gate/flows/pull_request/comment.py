@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from gate.flows.pull_request.acceptance import Acceptance, find_acceptance, head_keys
 from gate.flows.pull_request.record import SavedState, SavedSuite
 from gate.flows.pull_request.saved_state import PREFIX, marker, read_marker, verdict_key
+from gate.flows.pull_request.suggestion import suggest_repairs
 from gate.github.client import GitHub, GitHubError, PullState
 from gate.github.events import Event
 from gate.report.markdown import COMMENT_BYTES, check_markdown
@@ -90,6 +91,11 @@ class PullRequestComment:
         except GitHubError as error:
             remedy = _REMEDIES.get(error.status or 0, "")
             self._warn(f"The comment could not be written, so see the job summary. {error}{remedy}")
+            return
+        try:
+            suggest_repairs(self._github, self._number, head, result, hide)
+        except GitHubError as error:
+            self._warn(f"The repair could not be offered on its line, so use the patch. {error}")
 
     def _save_new_acceptance(self, comments: _Comments, hide: Callable[[str], str]) -> None:
         """Keep the acceptance when a push came during the label's run. The text stays as it is."""

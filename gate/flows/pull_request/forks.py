@@ -28,7 +28,7 @@ def has_no_secrets(event: Event) -> bool:
 
 def refusal(event: Event) -> str | None:
     """Why this run may make no calls. The label approves only the commit it was added to."""
-    if not _fork_runs_with_secrets(event) or event.label == RUN_LABEL:
+    if not _fork_runs_with_secrets(event) or RUN_LABEL in event.added_labels:
         return None
     return (
         "This commit is from a fork, so nothing was evaluated. A maintainer can review it and add "
