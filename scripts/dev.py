@@ -5,6 +5,8 @@ python3 scripts/dev.py test [ARGS]     the tests that need no key and no downloa
 python3 scripts/dev.py lint            ruff, mypy and the import directions
 python3 scripts/dev.py TIER [ARGS]     apps, live, browser, container, install or llamacpp
 python3 scripts/dev.py promptfoo       the comparison with promptfoo; needs Linux and Node 22.22+
+python3 scripts/dev.py forge [ARGS]    act and a real Gitea; needs Linux, and them or micromamba
+python3 scripts/dev.py picture         the README's picture, from Gitea; needs Chromium too
 python3 scripts/dev.py bench NAME      a benchmark; docs/architecture.md lists them
 python3 scripts/dev.py gate [ARGS]     prompt-gate itself, with the local models
 """
@@ -29,7 +31,12 @@ TIERS = {
     "llamacpp": "test,local",
 }
 PROMPTFOO = VENV / "promptfoo"
-LOOPBACK_ONLY = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+LOOPBACK_UP = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+LOOPBACK_ONLY = ["unshare", "-rn", *LOOPBACK_UP]
+# Gitea needs a user who is not root, and `unshare -r` would leave no such user.
+AS_SELF = [] if os.name == "nt" or os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]
+FORGE_NETWORK = ["unshare", "--net", *AS_SELF, *LOOPBACK_UP]
+FORGE_TOOLS = [PYTHON, "-m", "tests.forge.tools"]
 
 
 def plan(task: str, args: list[str]) -> "tuple[str, list[list[str]]] | None":
@@ -46,6 +53,14 @@ def plan(task: str, args: list[str]) -> "tuple[str, list[list[str]]] | None":
                 ["npm", "install", "--prefix", str(PROMPTFOO), "--ignore-scripts", *npm_packages()],
                 [*LOOPBACK_ONLY, PYTHON, "-m", "pytest", "-m", "promptfoo", *args],
             ],
+        ),
+        "forge": (
+            "test",
+            [FORGE_TOOLS, [*FORGE_NETWORK, PYTHON, "-m", "pytest", "-m", "forge", *args]],
+        ),
+        "picture": (
+            "test,local,browser",
+            [FORGE_TOOLS, [*FORGE_NETWORK, PYTHON, "-m", "tests.forge.picture", *args]],
         ),
         "bench": ("bench", [[PYTHON, "-m", "benchmarks." + "".join(args[:1]), *args[1:]]]),
         "lint": (

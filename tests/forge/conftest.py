@@ -1,0 +1,20 @@
+import pytest
+
+from tests.forge.gitea import Forge, running_gitea
+from tests.support.runner_fixtures import github
+
+__all__ = ["github"]
+
+
+@pytest.fixture(scope="module")
+def gitea():
+    with running_gitea() as http:
+        yield http
+
+
+@pytest.fixture
+def forge(gitea, gated, tmp_path):
+    """Gitea's main has the suite `dispute` and its baseline."""
+    forge = Forge(gitea, gated, tmp_path / "runs")
+    assert forge.run("push").result == (0, "skipped")
+    return forge
