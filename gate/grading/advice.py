@@ -54,6 +54,8 @@ def _exact_remedy(grading: Grading, answer: str, text: str) -> str | None:
     reading, record = grading.reading, read_record(text)
     if answer == NonAnswer.INVALID_JSON and record.value is not ABSENT:
         return "Set `answer.allow_fences: true`."
+    if answer == NonAnswer.INVALID_JSON and reading.schema:
+        return "Ask for JSON alone in the prompt. Some servers ignore a schema, in some APIs."
     if answer not in (NonAnswer.NO_LABEL, NonAnswer.SEVERAL_LABELS):
         return None
     if not text:

@@ -1,7 +1,8 @@
 """What every provider does: make one call."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from gate.errors import MeasureError
 from gate.messages import Reply, Request
@@ -19,6 +20,9 @@ class Completion:
     cached_tokens: int = 0
     output_tokens: int = 0
     cache_write_tokens: int = 0
+    turn: Mapping[str, Any] = field(default_factory=dict)
+    """The first reply as a message to send back with its tools' results, since providers sign
+    their reasoning and want it back. Other APIs than Chat Completions send only its `items`."""
 
 
 class Retryable(Exception):

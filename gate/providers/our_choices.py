@@ -1,4 +1,4 @@
-"""Going without a temperature or a seed that we chose, where the model refuses it."""
+"""Going without a temperature, a seed or a cache mark that we chose, where the model refuses it."""
 
 from collections.abc import Set
 from dataclasses import replace
@@ -35,7 +35,7 @@ class RefusedChoices:
             self._known[_key(request)] = names
         return [
             f"{request.model} rejects the parameter {name}, which Prompt Gate had added. "
-            "It ran without, so its replies may vary more."
+            f"It ran without, so its replies may {'cost' if 'cache' in name else 'vary'} more."
             for name in sorted(names)
         ]
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.providers.stand_ins import act_as
-from tests.support.model_server import KEY, error
+from tests.support.model_server import error
 from tests.support.model_server_forms import render
 from tests.support.project import CASES, HARMFUL
 from tests.support.server import Response
@@ -188,7 +188,8 @@ def test_a_lasting_fault_is_not_retried(folder, model, api, fault, said):
     folder.suite(api=api, cases=CASES[:1])
     model.intercept = lambda call: fault
     outcome = folder.run("--runs", 1)
-    assert (outcome.code, len(model.calls)) == (3, 1)
+    headers = 2 if (api, fault.status) == ("messages", 401) else 1  # It tries each for the key.
+    assert (outcome.code, len(model.calls)) == (3, headers)
     assert said in outcome.cases["C1"]["error"]
 
 
@@ -295,7 +296,7 @@ def test_extra_headers_go_to_their_provider_alone_and_their_keys_are_hidden(
     model.answer = lambda body: "gw-0123456789 wrkspc_01"
     outcome = folder.run("--runs", 1)
     headers = model.calls[0].headers
-    assert (headers["anthropic-workspace-id"], headers["x-api-key"]) == ("wrkspc_01", KEY)
+    assert (headers["anthropic-workspace-id"], headers["x-api-key"]) == ("wrkspc_01", None)
     assert (headers.get_all("anthropic-version"), headers["x-team"]) == (["2026-10-21"], None)
     assert outcome.cases["C1"]["examples"][0]["text"] == "*** wrkspc_01"
 

@@ -6,6 +6,7 @@ import re
 import threading
 from collections import Counter
 
+from tests.support.model_server_cache import PromptCache
 from tests.support.model_server_forms import api_of, as_chat, render
 from tests.support.model_server_rules import refusal
 from tests.support.server import LoopbackServer, Response
@@ -38,6 +39,10 @@ class ModelServer(LoopbackServer):
         self.honours_n = True
         self.reported_model = None
         self.samples = 0
+        self.cache = PromptCache()
+        self.usages = []
+        """What each call to a Claude model through Messages was billed for."""
+        self._issued = []
         self._draws = Counter()
         self._ids = itertools.count()
         self._lock = threading.Lock()
@@ -51,13 +56,15 @@ class ModelServer(LoopbackServer):
         return [call.body for call in self.calls]
 
     def respond(self, call):
+        api = api_of(call.path)
+        caches = api == "messages" and call.body["model"].startswith("claude")
+        usage, entries = self.cache.look_up(call.body) if caches else ({}, [])
         if response := self.intercept(call):
             return response
         body = call.body
         if call.path.endswith("/embeddings"):
             return Response(body={"data": [{"embedding": self.embed(body["input"])}]})
-        api = api_of(call.path)
-        if response := refusal(api, call):
+        if response := refusal(api, call, self._issued):
             return response
         body = as_chat(api, body)
         with self._lock:
@@ -66,7 +73,14 @@ class ModelServer(LoopbackServer):
                 return responses[0]
             self.samples += len(answers)
         model = self.reported_model or body["model"]
-        return Response(body=render(api, next(self._ids), model, answers))
+        reply = render(api, next(self._ids), model, answers)
+        if any(isinstance(answer, dict) and "tool_calls" in answer for answer in answers):
+            self._issued.append(reply)
+        if caches:
+            reply["usage"] |= usage
+            self.usages.append(reply["usage"])
+            self.cache.entries.update(entries)
+        return Response(body=reply)
 
     def follow_rules(self, body):
         prompt, text = body["messages"][0]["content"], body["messages"][-1]["content"]

@@ -24,6 +24,7 @@ def as_chat(api, body):
     messages = [
         {"role": "assistant", **turn, "content": _text(turn.get("content", turn.get("output")))}
         for turn in turns
+        if turn.get("type") != "reasoning"
     ]
     images = [url for turn in turns for part in parts(turn) if (url := image_url(part))]
     return body | {"messages": messages, "images": images}
@@ -95,7 +96,8 @@ def _response(number, model, answer):
     output, content = [], []
     if thought := answer.get("reasoning"):
         summary = [{"type": "summary_text", "text": thought}]
-        output.append({"type": "reasoning", "id": f"rs_{number}", "summary": summary})
+        item = {"type": "reasoning", "id": f"rs_{number}", "summary": summary}
+        output.append(item | {"encrypted_content": f"signed-{number}"})
     if answer.get("content"):
         content.append({"type": "output_text", "text": answer["content"], "annotations": []})
     if answer.get("refusal"):
@@ -104,7 +106,9 @@ def _response(number, model, answer):
         message = {"type": "message", "id": f"msg_{number}", "role": "assistant"}
         output.append(message | {"status": status, "content": content})
     for index, call in enumerate(answer.get("tool_calls", ())):
-        output.append({"type": "function_call", "call_id": f"call_{index}", **call["function"]})
+        kind = "custom_tool_call" if "custom" in call else "function_call"
+        called = call.get("custom") or call["function"]
+        output.append({"type": kind, "call_id": f"call_{number}_{index}", **called})
     return {
         "id": f"resp_{number}",
         "object": "response",
@@ -130,12 +134,13 @@ def _response(number, model, answer):
 def _message(number, model, answer):
     content = []
     if thought := answer.get("reasoning"):
-        content.append({"type": "thinking", "thinking": thought, "signature": "signed"})
+        content.append({"type": "thinking", "thinking": thought, "signature": f"signed-{number}"})
     if answer.get("content"):
         content.append({"type": "text", "text": answer["content"]})
     for index, call in enumerate(answer.get("tool_calls", ())):
         name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"])
-        content.append({"type": "tool_use", "id": f"use_{index}", "name": name, "input": arguments})
+        use = {"type": "tool_use", "id": f"use_{number}_{index}"}
+        content.append(use | {"name": name, "input": arguments})
     reasons = {"length": "max_tokens", "content_filter": "refusal"}
     usual = "tool_use" if answer.get("tool_calls") else "end_turn"
     refusal = answer.get("refusal")

@@ -9,6 +9,7 @@ import importlib
 import json
 import re
 
+from tests.support.model_server_cache import blocks
 from tests.support.model_server_forms import image_url, parts
 from tests.support.server import Response
 
@@ -20,12 +21,26 @@ _SDK_TYPES = {
 _ROLES = {
     "chat": ("system", "developer", "user", "assistant", "tool"),
     "responses": ("system", "developer", "user", "assistant"),
-    "messages": ("system", "user", "assistant"),
+    "messages": ("user", "assistant"),
 }
 _PARTS = {
     "chat": ("text", "image_url", "file"),
     "responses": ("input_text", "input_image", "input_file", "output_text"),
-    "messages": ("text", "image", "document", "tool_use", "tool_result", "thinking"),
+    "messages": (
+        "text",
+        "image",
+        "document",
+        "tool_use",
+        "tool_result",
+        "thinking",
+        "redacted_thinking",
+    ),
+}
+_CALL_ITEMS = {
+    "function_call": "arguments",
+    "custom_tool_call": "input",
+    "function_call_output": "output",
+    "custom_tool_call_output": "output",
 }
 _SAMPLING = ("temperature", "top_p", "top_k")
 _SHUT_DOWN = re.compile(r"gpt-5|gpt-5-mini|o3")
@@ -43,11 +58,13 @@ class _Refused(Exception):
     pass
 
 
-def refusal(api, call):
-    """The error that the service would answer with, or None."""
+def refusal(api, call, issued=()):
+    """The error that the service would answer with, or None. `issued` are its earlier responses."""
     body = call.body
     if _SHUT_DOWN.fullmatch(body["model"]):
         return _error(api, 404, f"The model `{body['model']}` does not exist.")
+    if api == "messages" and call.headers["authorization"] and call.headers["x-api-key"]:
+        return _error(api, 401, "Request must not include both authorization and x-api-key.")
     try:
         _check_fields(api, body)
         _check_turns(api, body)
@@ -57,6 +74,10 @@ def refusal(api, call):
             _check_messages(body, call.headers)
         if body["model"].startswith("gpt-6"):
             _check_gpt_6(api, body)
+        if body["model"].startswith("gemini"):
+            for name in sorted(body.keys() & {"top_k", "safetySettings", "safety_settings"}):
+                raise _Refused(f'Invalid JSON payload received. Unknown name "{name}".')
+        _check_own_items(api, body, issued)
         if body["model"].startswith("claude"):
             _check_claude(api, body)
     except _Refused as refused:
@@ -91,13 +112,18 @@ def _check_turns(api, body):
     _need(turns, "At least one message is required.", "messages")
     called, answered = [], []
     for turn in [] if isinstance(turns, str) else turns:
-        if turn.get("type") in ("function_call", "function_call_output") and api == "responses":
-            is_call = turn["type"] == "function_call"
-            _need(isinstance(turn.get("arguments" if is_call else "output"), str), "Not a string.")
-            (called if is_call else answered).append(turn.get("call_id"))
+        if api == "responses" and (field := _CALL_ITEMS.get(turn.get("type"))):
+            _need(isinstance(turn.get(field), str), "Not a string.")
+            call = (
+                turn.get("call_id") and f"{turn['type'].removesuffix('_output')} {turn['call_id']}"
+            )
+            (answered if field == "output" else called).append(call)
+            continue
+        if api == "responses" and turn.get("type", "message") != "message":
             continue
         _need(turn.get("role") in _ROLES[api], f"Unexpected role {turn.get('role')}.", "messages")
         extra = turn.keys() - {"role", "content", "type"}
+        extra -= {"id", "status", "phase"} if api == "responses" else set()
         _need(api == "chat" or not extra, f"Unknown fields in a message: {extra}.", "messages")
         called += [call.get("id") for call in turn.get("tool_calls") or ()]
         answered += [turn.get("tool_call_id")] if turn["role"] == "tool" else []
@@ -107,6 +133,39 @@ def _check_turns(api, body):
             answered += [part.get("tool_use_id")] if part["type"] == "tool_result" else []
     paired = None not in called + answered and sorted(called) == sorted(answered)
     _need(paired, "Each tool call needs one result with the same id.", "messages")
+
+
+def _check_own_items(api, body, issued):
+    """A reply that was signed, or that calls a custom tool, must come back as it was."""
+    if api == "responses":
+        sent = body["input"] if isinstance(body["input"], list) else []
+        replies = [response.get("output", []) for response in issued]
+    elif api == "messages":
+        sent = [part for turn in body["messages"] for part in parts(turn)]
+        replies = [response.get("content", []) for response in issued]
+    else:
+        sent = [call for turn in body["messages"] for call in turn.get("tool_calls") or ()]
+        choices = (choice for response in issued for choice in response.get("choices", ()))
+        replies = [choice["message"].get("tool_calls") or [] for choice in choices]
+    for id_ in {_call_id(item) for item in sent} - {None}:
+        own = [items for items in replies if id_ in map(_call_id, items)]
+        is_whole = any(all(item in sent for item in items) for items in own)
+        _need(is_whole or not own, f"The reply with {id_} was changed, or is missing a part.")
+    if body.get("thinking", {}).get("type") == "enabled" and sent and api == "messages":
+        last = [parts(turn) for turn in body["messages"][-2:]]
+        if any(part["type"] == "tool_result" for part in last[-1]):
+            _need("thinking" in last[0][0]["type"], "A turn must start with a thinking block.")
+    if body["model"].startswith("gemini-3") and body["messages"][-1]["role"] == "tool":
+        signed = any("extra_content" in call for call in sent)
+        _need(signed, "Function call is missing a thought_signature.")
+    for item in sent if api == "responses" and body.get("store") is False else ():
+        known = item.get("type") != "reasoning" or "encrypted_content" in item
+        _need(known, "Item not found. Items are not persisted when `store` is false.")
+
+
+def _call_id(item):
+    is_call = item.get("type") in ("tool_use", "function", "custom")
+    return item.get("id") if is_call else item.get("call_id")
 
 
 def _check_part(api, part):
@@ -199,7 +258,13 @@ def _check_messages(body, headers):
     for name in sorted(body.keys() & _SAMPLING):
         _need(version == "2023-06-01", f"{name}: Extra inputs are not permitted")
     _need(body.get("temperature", 0) <= 1, "temperature: range: 0..1")
-    _need(body["messages"][0]["role"] != "system", "messages: use the top-level `system` instead")
+    lives = [mark.get("ttl", "5m") for _, mark in blocks(body) if mark]
+    lives += [body["cache_control"].get("ttl", "5m")] if "cache_control" in body else []
+    _need(len(lives) <= 4, "A maximum of 4 blocks with cache_control may be provided.")
+    _need(lives == sorted(lives), "A ttl='1h' block must not come after a ttl='5m' block.")
+    for part in (part for turn in body["messages"] for part in parts(turn)):
+        _need(part.get("text") != "", "messages: text content blocks must be non-empty")
+        _need(len(image_url(part) or "") < 10e6 or part["type"] != "image", "image exceeds 10 MB")
     _need(all(turn["content"] for turn in body["messages"]), "messages: content cannot be empty")
     _need(isinstance(body.get("stop_sequences", []), list), "stop_sequences: should be a list")
     if budget := body.get("thinking", {}).get("budget_tokens"):

@@ -2,17 +2,31 @@
 
 import uuid
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from typing import Any
 
-from gate.messages import MOST_CALLS_A_TURN, CallUsage, Reply, Request, Turn
+from gate.messages import MOST_CALLS_A_TURN, CallUsage, Reply, Request, Turn, digest
 
 Message = Mapping[str, Any]
+Call = Callable[[Request], Awaitable[tuple[Reply, Message]]]
+"""Gives a reply, and its `Completion.turn`."""
+
+
+@dataclass(frozen=True)
+class _Step(Request):
+    """A call to a model, known by its place: the provider's ids and signatures never repeat."""
+
+    place: str = ""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.place
 
 
 class Conversation:
-    def __init__(self, request: Request, call: Callable[[Request], Awaitable[Reply]]) -> None:
+    def __init__(self, request: Request, call: Call) -> None:
         self.replies: list[Reply] = []
         """One for each turn that has been answered."""
         self.calls: list[Reply] = []
@@ -55,7 +69,8 @@ class Conversation:
             "turns_left": len(request.turns) - len(self.replies) - 1,
         }
         self._so_far.append({"role": "user", "content": turn.input})
-        return await self._send(params=params, images=() if self.replies else request.images)
+        images = () if self.replies else request.images
+        return (await self._send(replace(request, params=params, images=images)))[0]
 
     async def _ask_model(self, turn: Turn) -> Reply:
         """The reply holds the turn's last text, and every call that was made on the way to it."""
@@ -63,14 +78,16 @@ class Conversation:
         start = (*turn.before, *self._so_far, *turn.after) if self.replies else request.messages
         later_users = sum(m["role"] == "user" for m in (*self._so_far[1:], *turn.after))
         for _ in range(MOST_CALLS_A_TURN):
-            reply = await self._send(
-                messages=(*start, *steps), users_after_images=later_users if self.replies else 0
-            )
+            given = {name: getattr(request, name) for name in Request.__dataclass_fields__}
+            given["messages"] = (*start, *steps)
+            given["users_after_images"] = later_users if self.replies else 0
+            place = digest(request.fingerprint, len(self.calls))
+            reply, own = await self._send(_Step(**given, place=place))
             names = {call.name for call in reply.tool_calls}
             is_whole = reply.finish not in ("length", "capped", "content_filter", "invalid")
             if not (names and is_whole and names <= request.tool_results.keys()):
                 break
-            steps += self._tool_messages(reply)
+            steps += self._tool_messages(reply, own)
         else:
             reply = replace(reply, finish="endless")
         self._so_far += [{"role": "user", "content": turn.input}, *steps]
@@ -79,19 +96,18 @@ class Conversation:
         every = tuple(call for one in made for call in one.all_calls)
         return replace(reply, tool_calls=calls, with_built_in=every if every != calls else ())
 
-    def _tool_messages(self, reply: Reply) -> Iterator[Message]:
-        # Mistral takes only ids of nine letters and digits.
-        calls = {f"call{next(self._call_numbers):05}": call for call in reply.tool_calls}
+    def _tool_messages(self, reply: Reply, own: Message) -> Iterator[Message]:
+        """Some servers give a call no id. Mistral takes only ids of nine letters and digits."""
         listed = [
-            {"id": id_, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
-            for id_, c in calls.items()
+            {**call, "id": call.get("id") or f"call{next(self._call_numbers):05}"}
+            for call in own["tool_calls"]
         ]
-        yield {"role": "assistant", "content": reply.text or None, "tool_calls": listed}
-        for id_, call in calls.items():
+        yield {**own, "role": "assistant", "content": own.get("content"), "tool_calls": listed}
+        for sent, call in zip(listed, reply.tool_calls, strict=True):
             result = self._request.tool_results[call.name]
-            yield {"role": "tool", "tool_call_id": id_, "content": result}
+            yield {"role": "tool", "tool_call_id": sent["id"], "content": result}
 
-    async def _send(self, **changes: Any) -> Reply:
-        request = replace(self._request, turns=(), tool_results={}, **changes)
-        self.calls.append(await self._call(request))
-        return self.calls[-1]
+    async def _send(self, request: Request) -> tuple[Reply, Message]:
+        reply, own = await self._call(replace(request, turns=(), tool_results={}))
+        self.calls.append(reply)
+        return reply, own

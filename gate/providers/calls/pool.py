@@ -12,10 +12,11 @@ from gate.concurrency import gather_all
 from gate.errors import BudgetSpent, MeasureError, NoAccess, Outage, Rejected
 from gate.messages import APP, CHECK, UNKNOWN, CallUsage, Reply, Request, Usage
 from gate.providers.apps.settings import AppSettings
-from gate.providers.backend import Backend, Retryable, TooLarge
+from gate.providers.backend import Backend, Completion, Retryable, TooLarge
 from gate.providers.calls.batch_size import BatchSize
-from gate.providers.calls.conversation import Conversation
+from gate.providers.calls.conversation import Conversation, Message
 from gate.providers.calls.interleave import Interleaver
+from gate.providers.calls.prompt_cache import PromptCache
 from gate.providers.calls.rate_limit import RateLimiter
 from gate.providers.endpoints import LOCAL, batch_limit, find_endpoint, ignored_settings
 from gate.providers.http.errors import BatchRefused
@@ -53,6 +54,8 @@ class _PendingRequest:
     """By sample index."""
     batch_refused: bool = False
     stopped: bool = False
+    turn: Message = field(default_factory=dict)
+    """That of the last completion."""
 
 
 class Pool:
@@ -78,6 +81,7 @@ class Pool:
             lambda: asyncio.Semaphore(limits.concurrency)
         )
         self._refused = RefusedChoices()
+        self._cache = PromptCache(patience=limits.timeout / 6)
 
     def require(self, provider: str) -> None:
         """Check the provider's address, key and settings without making a call."""
@@ -109,6 +113,7 @@ class Pool:
         elif request.app and separate:
             request = replace(request, fresh=True)
         job = _PendingRequest(request, deque(indices), deliver, on_rejection)
+        self._cache.expect(request, len(job.pending))
         if request.takes_several_calls:
             await gather_all([self._converse(job, index) for index in job.pending])
             return
@@ -133,11 +138,12 @@ class Pool:
     async def _converse(self, job: _PendingRequest, index: int) -> None:
         """Few are open at once, so that a call limit or an outage leaves few half done."""
 
-        async def call(request: Request) -> Reply:
+        async def call(request: Request) -> tuple[Reply, Message]:
             got: dict[int, Reply] = {}
             step = _PendingRequest(request, deque([index]), got.__setitem__, None, separate=True)
+            self._cache.expect(request, int(bool(conversation.calls)))
             await self._work(step)
-            return got[index]
+            return got[index], step.turn
 
         request, conversation = job.request, Conversation(job.request, call)
         usage = self.usage[request.provider, request.model]
@@ -222,7 +228,9 @@ class Pool:
         limiter, batch_size = self._open(request.provider)[1], self._batch_size(request)
         started, timed_out = time.monotonic(), False
         try:
-            replies = await self._call(_seeded(request, indices[0]), count)
+            async with self._cache.marked(_seeded(request, indices[0])) as marked:
+                started = time.monotonic()
+                completion = await self._call(marked, count)
         except (NoAccess, Outage) as error:
             limiter.close(error)
             raise
@@ -235,6 +243,7 @@ class Pool:
         except Retryable as error:
             failure = error
         else:
+            replies, job.turn = completion.replies, completion.turn
             limiter.succeeded(request.fingerprint, started)
             batch_size.answered(count, len(replies))
             if job.batch_refused and count == 1:
@@ -251,22 +260,22 @@ class Pool:
             raise limiter.case_outage(failure)
         return ()
 
-    async def _call(self, request: Request, count: int) -> tuple[Reply, ...]:
-        """If the model refuses a temperature or a seed that we chose, call again without it."""
+    async def _call(self, request: Request, count: int) -> Completion:
+        """If the model refuses a parameter that we chose, call again without it."""
         left_out = self._refused.known(request)
         while True:
             try:
-                replies = await self._send(without(request, left_out), count)
+                completion = await self._send(without(request, left_out), count)
             except ChoiceRefused as refusal:
                 left_out |= refusal.names
             else:
                 self.notices.update(dict.fromkeys(self._refused.confirm(request, left_out)))
-                return replies
+                return completion
 
-    async def _send(self, request: Request, count: int) -> tuple[Reply, ...]:
+    async def _send(self, request: Request, count: int) -> Completion:
         backend, limiter = self._open(request.provider)
         if request.provider == CHECK:  # It costs nothing, so it counts as no call.
-            return (await backend.complete(request, count)).replies
+            return await backend.complete(request, count)
         usage = self.usage[request.provider, request.model]
         self._charge(usage, 1)
         started = time.monotonic()
@@ -286,9 +295,9 @@ class Pool:
         usage.output_tokens += completion.output_tokens
         usage.latencies.append(seconds := time.monotonic() - started)
         if len(completion.replies) > 1:
-            return completion.replies
+            return completion
         own = CallUsage(completion.input_tokens, completion.output_tokens, round(seconds, 4))
-        return tuple(replace(reply, usage=own) for reply in completion.replies)
+        return replace(completion, replies=tuple(replace(r, usage=own) for r in completion.replies))
 
     def _charge(self, usage: Usage, calls: int) -> None:
         most = self.limits.max_calls

@@ -1,5 +1,6 @@
 """Choosing the module that speaks a request's API, and what is the same for all of them."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -42,4 +43,5 @@ def read_completion(
     hit = any("hit" in headers.get(name, "").lower() for name in _CACHE_HEADERS)
     model, cached = as_text(body.get("model")) or None, repeated or free or hit
     replies = tuple(replace(reply, model=model, cached=cached) for reply in completion.replies)
-    return replace(completion, replies=replies)
+    turn = json.dumps(completion.turn if replies[0].tool_calls else {}, ensure_ascii=False)
+    return replace(completion, replies=replies, turn=json.loads(as_text(turn), parse_constant=str))

@@ -1,12 +1,14 @@
 """Chat Completions and embeddings: the body to send, and the reply in a successful response."""
 
+import json
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from gate.messages import Image, Reply, Request, ToolCall
 from gate.providers.backend import Completion, Retryable
-from gate.providers.http.values import UNREADABLE, as_mapping, as_text, tokens
+from gate.providers.http.values import UNREADABLE, as_mapping, as_text, parse_body, tokens
 
 _FAILED = ("error", "abort")
 """Finish reasons for a fault on the provider's side."""
@@ -22,6 +24,8 @@ _FINISHES = {
     "tool_use": "tool_calls",
     "schema_enforcement_failed": "invalid",
 }
+_CACHE_READS = ("cached_tokens", "cache_read_input_tokens")
+_CACHE_WRITES = ("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens")
 
 
 def write(request: Request) -> dict[str, Any]:
@@ -29,9 +33,14 @@ def write(request: Request) -> dict[str, Any]:
 
 
 def settings(request: Request) -> dict[str, Any]:
-    """Nothing that the suite left unset is sent: models differ in what they refuse."""
-    body = {**request.params, **request.corrections, "model": request.model}
-    return body | ({} if request.temperature is None else {"temperature": request.temperature})
+    """Nothing that the suite left unset is sent: models differ in what they refuse.
+
+    A correction of None leaves its field out. That of `messages` is a function of them.
+    """
+    body = {**request.params, "model": request.model}
+    body |= {} if request.temperature is None else {"temperature": request.temperature}
+    left_out = {"messages", *(name for name, new in request.corrections.items() if new is None)}
+    return {k: v for k, v in {**body, **request.corrections}.items() if k not in left_out}
 
 
 def with_images(
@@ -41,7 +50,7 @@ def with_images(
 
     Models read a PDF's name. The real one may give the answer away, and is not in the fingerprint.
     """
-    messages = list(request.messages)
+    messages = list(request.corrections.get("messages", tuple)(request.messages))
     if request.images:
         users = [index for index, message in enumerate(messages) if message["role"] == "user"]
         last = users[-1 - request.users_after_images]
@@ -54,17 +63,18 @@ def with_images(
 
 def earlier_calls(message: Mapping[str, Any]) -> list[tuple[Any, ToolCall]]:
     """The id and the content of each tool call in a turn of the conversation."""
-    calls = [(c, as_mapping(c.get("function"))) for c in message.get("tool_calls", ())]
-    return [(call.get("id"), _tool_call(function or call)) for call, function in calls]
+    return [(call.get("id"), _tool_call(call)) for call in message.get("tool_calls", ())]
 
 
 def read(body: Any) -> Completion:
-    replies = tuple(
-        _reply(choice)
+    choices = [
+        choice
         for choice in body["choices"]
         if choice.get("finish_reason") not in _FAILED and not choice.get("error")
-    )
-    return with_usage(replies, body.get("usage"), "prompt_tokens", "completion_tokens")
+    ]
+    replies = tuple(map(_reply, choices))
+    completion = with_usage(replies, body.get("usage"), "prompt_tokens", "completion_tokens")
+    return replace(completion, turn=_turn(choices[0].get("message") or {}) if choices else {})
 
 
 def with_usage(replies: tuple[Reply, ...], usage: Any, inputs: str, outputs: str) -> Completion:
@@ -73,8 +83,9 @@ def with_usage(replies: tuple[Reply, ...], usage: Any, inputs: str, outputs: str
     if read is None:
         return Completion(replies, output_tokens=written)
     details = usage.get(f"{inputs}_details")
-    reused = min(tokens(details, "cached_tokens") or 0, read)
-    stored = min(tokens(details, "cache_write_tokens") or 0, read - reused)
+    counts = {**usage, **as_mapping(details)}
+    reused = min(max(tokens(counts, name) or 0 for name in _CACHE_READS), read)
+    stored = min(max(tokens(counts, name) or 0 for name in _CACHE_WRITES), read - reused)
     # Some providers bill reasoning as output, and count it only in the total.
     written = max(written, (tokens(usage, "total_tokens") or 0) - read)
     return Completion(replies, read, reused, written, cache_write_tokens=stored)
@@ -111,16 +122,33 @@ def _reply(choice: Mapping[str, Any]) -> Reply:
     content = message.get("content")
     if isinstance(content, list):
         content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
-    calls = [call.get("function") or call["custom"] for call in message.get("tool_calls") or ()]
-    if message.get("function_call"):
-        calls.append(message["function_call"])
     return Reply(
         text=as_text(content),
         finish=finish,
         refusal=as_text(message.get("refusal")) or None,
-        tool_calls=tuple(map(_tool_call, calls)),
+        tool_calls=tuple(map(_tool_call, _turn(message)["tool_calls"])),
     )
 
 
-def _tool_call(function: Mapping[str, Any]) -> ToolCall:
-    return ToolCall(as_text(function.get("name")), as_text(function.get("arguments")))
+def _turn(message: Mapping[str, Any]) -> dict[str, Any]:
+    """Empty fields are left out, as some servers refuse the ones that they send themselves."""
+    turn = {name: value for name, value in message.items() if value}
+    calls = [*turn.get("tool_calls", ())]
+    calls += [{"function": turn.pop("function_call")}] if "function_call" in turn else []
+    kinds = ["function" if call.get("function") else "custom" for call in calls]
+    typed = [{**call, "type": k, k: dict(call[k])} for call, k in zip(calls, kinds, strict=True)]
+    return turn | {"tool_calls": typed}
+
+
+def _tool_call(call: Mapping[str, Any]) -> ToolCall:
+    held = as_mapping(call.get("function") or call.get("custom")) or call
+    return ToolCall(as_text(held.get("name")), arguments(held))
+
+
+def arguments(call: Mapping[str, Any]) -> str:
+    """A custom tool takes free text, which the checks see as the argument `input`."""
+    if "input" not in call or "arguments" in call:
+        return as_text(call.get("arguments"))
+    text = as_text(call["input"])
+    is_record = isinstance(parse_body(text), dict)
+    return text if is_record else json.dumps({"input": text}, ensure_ascii=False)

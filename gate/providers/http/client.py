@@ -14,6 +14,7 @@ from gate.providers.endpoints import Endpoint, variable
 from gate.providers.http.apis import read_completion, request_body
 from gate.providers.http.chat import read_embedding
 from gate.providers.http.errors import read_failure, real_status
+from gate.providers.http.responses import with_true_status
 from gate.providers.http.values import parse_body
 from gate.providers.secrets import hide_keys, settings_for
 
@@ -23,6 +24,7 @@ MAX_RESPONSE_BYTES = 4 * 1024 * 1024
 class CompatibleBackend:
     def __init__(self, endpoint: Endpoint, connections: int) -> None:
         self._endpoint = endpoint
+        self._bearer = True
         self._seen: set[int] = set()
         self._requests_by_id: defaultdict[str, set[str]] = defaultdict(set)
         try:
@@ -35,23 +37,34 @@ class CompatibleBackend:
             ) from None
 
     async def complete(self, request: Request, count: int) -> Completion:
+        """Some Messages servers read only one header for the key, and Bedrock refuses both."""
+        bearer = self._bearer
+        response = await self._post(request, count, bearer=bearer)
+        if response.status_code == 401 and request.api == "messages":
+            response = await self._post(request, count, bearer=not bearer)
+            self._bearer = bearer == (response.status_code == 401)
+        return self._read(response, request, count)
+
+    async def _post(self, request: Request, count: int, *, bearer: bool) -> httpx2.Response:
         endpoint = self._endpoint
+        headers: dict[str, str | openai.Omit] = {**endpoint.api_headers(request.api)}
+        if "x-api-key" in headers:
+            headers["x-api-key" if bearer else "Authorization"] = openai.omit
         try:
-            response = await self._client.post(
+            return await self._client.post(
                 "/embeddings" if request.kind == "embedding" else endpoint.path(request.api),
                 cast_to=httpx2.Response,
                 body=request_body(request, count),
-                options={"headers": endpoint.api_headers(request.api)},
+                options={"headers": headers},
             )
         except openai.APIStatusError as error:
-            response = error.response
+            return error.response
         except openai.APIConnectionError as error:
             if isinstance(error.__cause__, MeasureError):
                 raise error.__cause__ from None
             raise no_connection(error.__cause__ or error) from None
         except OSError as error:
             raise no_connection(error) from None
-        return self._read(response, request, count)
 
     async def close(self) -> None:
         await self._client.close()
@@ -63,6 +76,8 @@ class CompatibleBackend:
             return Completion((read_failure(status, body, response.headers, request, count),))
         if request.kind == "embedding":
             return read_embedding(body)
+        if request.api == "responses":
+            body = with_true_status(body, request)
         repeated = self._is_repeat(request, body, text)
         completion = read_completion(body, response.headers, repeated=repeated, api=request.api)
         return replace(completion, replies=completion.replies[:count])

@@ -24,6 +24,7 @@ _PER_MINUTE = re.compile(r"per.?min|\b[TR]PM\b", re.IGNORECASE)
 _NO_MODEL = re.compile(r"model_not_found|model_permission|access to (the )?model", re.IGNORECASE)
 _BAD_KEY = re.compile(r"api.?key (is )?(not valid|invalid|expired)|valid api.?key", re.IGNORECASE)
 _NO_CREDIT = re.compile(r"credit balance is too low|reached your specified .*limit", re.IGNORECASE)
+_FILTERED = re.compile(r"content_filter|content_policy|policy_violation")
 _OUTPUT_CAP = re.compile(r"output limit was reached", re.IGNORECASE)
 _BAD_INPUT = re.compile(r"invalid_prompt|data_residency_mismatch|.*(image|policy|pdf|_file).*")
 """The codes of a failed response that another attempt would not change."""
@@ -71,7 +72,7 @@ def read_failure(
         return Reply(as_text(error.get("failed_generation")), "capped" if capped else "invalid")
     if status == 402 or _SPENT.search(codes) or _NO_CREDIT.search(message):
         raise Outage(f"The quota at {name} is spent ({detail}). Add credit or raise the limit.")
-    if "content_filter" in codes or (status in (400, 403) and "flagged" in message):
+    if _FILTERED.search(codes) or (status in (400, 403) and "flagged" in message):
         raise Rejected(f"The content filter at {name} blocked the request ({detail}).")
     if status in (400, 401, 403) and "anthropic-workspace-id" in message:
         raise NoAccess(
@@ -96,7 +97,8 @@ def _rejection(
 ) -> Rejected:
     advice = remedy(status, param, message, request)
     refusal = f"{request.provider} rejected the request ({detail}). {advice}"
-    ours = frozenset(name for name in request.our_choices if names(f"{param} {message}", name))
+    said = f"{param} {message}".replace("prompt caching", "cache_control")
+    ours = frozenset(name for name in request.our_choices if names(said, name))
     if ours and status in (400, 422):
         return ChoiceRefused(refusal, ours)
     sent = ("model", "messages", "temperature", *request.params)

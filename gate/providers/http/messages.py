@@ -1,8 +1,8 @@
 """Anthropic's Messages API: the body to send, and the reply in a successful response."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby, takewhile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from gate.messages import Image, Reply, Request, ToolCall
@@ -11,13 +11,27 @@ from gate.providers.endpoints import DEFAULT_MAX_TOKENS
 from gate.providers.http import chat
 from gate.providers.http.values import as_mapping, as_text, move_fields, parse_body, tokens
 
-_FIELDS = {
+FIELDS = {
     "max_completion_tokens": "max_tokens",
     "max_output_tokens": "max_tokens",
     "reasoning_effort": "output_config.effort",
     "stop": "stop_sequences",
 }
 _INSTRUCTING = ("system", "developer")
+MARKS = "cache_marks"
+"""The correction that lists the places, `in_order`, to mark for the prompt cache."""
+
+
+def is_anthropic(provider: str, model: str) -> bool:
+    return provider == "anthropic" or "claude" in model.lower()
+
+
+def in_order(
+    request: Request, image_part: Callable[[Image, str], dict[str, Any]]
+) -> list[Mapping[str, Any]]:
+    """System messages go first: a later one is refused by some models and ignored by others."""
+    messages = chat.with_images(request, "text", image_part)
+    return sorted(messages, key=lambda message: message["role"] not in _INSTRUCTING)
 
 
 def write(request: Request) -> dict[str, Any]:
@@ -33,12 +47,16 @@ def write(request: Request) -> dict[str, Any]:
     if described := as_mapping(as_mapping(body.get("response_format")).get("json_schema")):
         body["response_format"] = {"type": "json_schema", "schema": described.get("schema")}
         move_fields(body, {"response_format": "output_config.format"})
-    move_fields(body, _FIELDS)
-    messages = chat.with_images(request, "text", _image)
-    system = [m["content"] for m in takewhile(lambda m: m["role"] in _INSTRUCTING, messages)]
-    if system:
-        body["system"] = system[0] if len(system) == 1 else [_text(text) for text in system]
-    return body | {"messages": list(_turns(messages[len(system) :]))}
+    move_fields(body, FIELDS)
+    messages, marks = in_order(request, _image), body.pop(MARKS, ())
+    for at in marks if "cache_control" in request.our_choices else ():
+        if at < 0:
+            body["tools"] = _marked(body["tools"])
+        else:
+            messages[at] = {**messages[at], "content": _marked(messages[at]["content"])}
+    if system := [m["content"] for m in messages if m["role"] in _INSTRUCTING and m["content"]]:
+        body["system"] = system[0] if len(system) == 1 else [b for s in system for b in _blocks(s)]
+    return body | {"messages": list(_turns([m for m in messages if m["role"] not in _INSTRUCTING]))}
 
 
 def read(body: Any) -> Completion:
@@ -58,7 +76,11 @@ def read(body: Any) -> Completion:
         tokens(usage, f"{kind}_tokens") or 0
         for kind in ("input", "cache_read_input", "cache_creation_input", "output")
     )
-    return Completion((reply,), plain + reused + stored, reused, written, cache_write_tokens=stored)
+    turn = {
+        "tool_calls": [{"id": block.get("id")} for block in every if block["type"] == "tool_use"],
+        "items": [block for block in blocks if block.get("text") != ""],  # It takes no empty text.
+    }
+    return Completion((reply,), plain + reused + stored, reused, written, stored, turn)
 
 
 def _call(block: Mapping[str, Any]) -> ToolCall:
@@ -74,8 +96,7 @@ def _turns(messages: Sequence[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
         if role == "tool":
             yield {"role": "user", "content": [_result(message) for message in group]}
         else:
-            name = "system" if role in _INSTRUCTING else role
-            yield from ({"role": name, "content": _content(message)} for message in group)
+            yield from ({"role": role, "content": m.get("items") or _content(m)} for m in group)
 
 
 def _content(message: Mapping[str, Any]) -> Any:
@@ -101,7 +122,8 @@ def _tool(tool: Any) -> Any:
     if not (function := dict(as_mapping(as_mapping(tool).get("function")))):
         return tool
     schema = function.pop("parameters", None) or {"type": "object", "properties": {}}
-    return function | {"input_schema": schema}
+    mark = {"cache_control": tool["cache_control"]} if "cache_control" in tool else {}
+    return function | {"input_schema": schema} | mark
 
 
 def _tool_choice(choice: Any) -> dict[str, Any]:
@@ -110,6 +132,15 @@ def _tool_choice(choice: Any) -> dict[str, Any]:
     if choice.get("type") == "function":
         return {"type": "tool", "name": as_mapping(choice.get("function", choice)).get("name")}
     return dict(choice)
+
+
+def _blocks(content: Any) -> list[Any]:
+    return content if isinstance(content, list) else [_text(content)]
+
+
+def _marked(content: Any) -> list[Any]:
+    *first, last = _blocks(content)
+    return [*first, {"cache_control": {"type": "ephemeral"}, **last}]
 
 
 def _text(text: str) -> dict[str, Any]:

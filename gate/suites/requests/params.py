@@ -101,9 +101,9 @@ def _with_default_strictness(written: dict[str, Any], api: Api) -> dict[str, Any
 
 
 def tool_names(params: Mapping[str, Any]) -> list[str]:
-    """The functions that the requests offer."""
+    """The functions and custom tools that the requests offer."""
     tools = params.get("tools")
     if not isinstance(tools, list):
         return []
-    offered = [tool.get("function", tool) for tool in tools if isinstance(tool, dict)]
+    offered = [t.get("function", t.get("custom", t)) for t in tools if isinstance(t, dict)]
     return [str(tool["name"]) for tool in offered if isinstance(tool, dict) and "name" in tool]

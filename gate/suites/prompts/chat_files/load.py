@@ -53,6 +53,7 @@ def with_file_settings(suite: Location, chat: ChatFile) -> Location:
             key = name if name in _SUITE_KEYS else f"params.{name}"
             problem = f"{unread.problem}, because a suite is data. Set `{key}` in the suite."
             raise InputError(problem, file=chat.path)
+        chat.taken.add(name)
         if name in _SUITE_KEYS:
             document[name] = value
         elif isinstance(document.setdefault("params", {}), dict):

@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 from gate.errors import InputError
+from gate.messages import Request
 from gate.suites.format.errors import Location
 from gate.suites.format.field_types import Role
 from gate.suites.format.suite import SuiteSpec
+from gate.suites.prompts.chat_files.options import corrections
 from gate.suites.prompts.chat_files.types import ChatFile
 from gate.suites.prompts.engines.types import HISTORY, IMAGE
 from gate.suites.prompts.messages import Message, require_input_var
@@ -52,6 +54,9 @@ class ChatPrompt:
     @property
     def files(self) -> tuple[str, ...]:
         return (*self._chat.template.sources, *self._chat.other_files)
+
+    def corrections(self, request: Request) -> dict[str, Any]:
+        return corrections(self._chat, request)
 
     def render(
         self,

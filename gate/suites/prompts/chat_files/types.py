@@ -1,7 +1,7 @@
 """What the readers of Prompty and dotprompt files return."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from gate.suites.prompts.templates import Template
@@ -34,6 +34,8 @@ class ChatFile:
     declared: Collection[str] = ()
     """Inputs that the front matter lists, and the body mentions."""
     other_files: tuple[str, ...] = ()
+    taken: set[str] = field(default_factory=set)
+    """The settings that the suite took from it."""
 
 
 def mapping(value: Any) -> dict[str, Any]:
