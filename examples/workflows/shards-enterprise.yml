@@ -13,7 +13,7 @@ permissions:
   contents: read
   pull-requests: read
 
-concurrency: prompt-gate-${{ github.ref }}-${{ github.event.label.name == 'prompt-gate:accept' }}
+concurrency: prompt-gate-${{ github.event.number || github.ref }}-${{ github.event.label.name == 'prompt-gate:accept' }}
 
 jobs:
   shard:

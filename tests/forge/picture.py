@@ -5,6 +5,7 @@ python3 scripts/dev.py picture [FILE]
 
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,7 +39,7 @@ def blocked_pull(forge):
 def photograph(forge, comment, chromium, target):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1100, "height": 1600}, device_scale_factor=2)
+        page = browser.new_page(viewport={"width": 1200, "height": 1600}, device_scale_factor=2)
         page.request.post(
             f"{forge.server}/user/login", form={"user_name": USER, "password": PASSWORD}
         )
@@ -48,6 +49,8 @@ def photograph(forge, comment, chromium, target):
 
 def main(target=ROOT / "docs/images/comment.png"):
     chromium = program("chromium")
+    if not subprocess.check_output(["fc-list", f":charset={ord('❌'):x}"]):
+        sys.exit("No font has the comment's emoji. Install one, such as fonts-noto-color-emoji.")
     with TemporaryDirectory() as name, running_gitea() as http:
         folder = Path(name)
         os.environ["PROMPT_GATE_STATE_DIR"] = str(folder / "state")
