@@ -53,9 +53,9 @@ class Service:
         A fault is retried. One that lasts is a failed call, which can count against head.
         """
         keys = "", digest(given["input"], given["vars"])
-        if self._warm:
+        if self._warm:  # The first call runs alone, so that only one is slow for warming up.
             await self._warm.wait()
-        is_first, self._warm = not self._warm, self._warm or asyncio.Event()
+        self._warm = self._warm or asyncio.Event()
         try:
             output, cached, took = await self._send(given, seconds)
         except Fault as fault:
@@ -67,8 +67,7 @@ class Service:
             self._warm.set()
         for key in keys:
             self._failing_since.pop(key, None)
-        # The first call may be slow for warming up, so it says nothing of the others.
-        return output, cached or (not is_first and self._is_remembered(request, output, took))
+        return output, self._is_remembered(request, output, took) or cached
 
     def _is_remembered(self, request: str, output: str, took: float) -> bool:
         """The same reply, 20 times as fast. For one request alone, that may be chance."""
