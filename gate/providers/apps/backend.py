@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gate.errors import InputError, MeasureError, Rejected
-from gate.file_tree import Commit
+from gate.file_tree import Commit, Variant
 from gate.folder import Folder
 from gate.messages import CHECK, App, Request
 from gate.providers.apps.caches import CacheGuard
@@ -57,7 +57,7 @@ class AppBackend:
         self._secrets = Secrets(env, self._users, [settings.url, settings.base_url])
         self._processes = Processes()
         self._versions: dict[str, asyncio.Task[CacheGuard]] = {}
-        self._used: defaultdict[tuple[str, str], dict[CacheGuard, None]] = defaultdict(dict)
+        self._used: defaultdict[tuple[str, str], dict[CacheGuard, App]] = defaultdict(dict)
         """The versions of each application that may have processes, the last used last."""
         self._leftovers = contextlib.ExitStack()
         self._writer = ThreadPoolExecutor(1)
@@ -89,10 +89,13 @@ class AppBackend:
 
     async def _call(self, guard: CacheGuard, request: Request, app: App) -> Answer | None:
         used = self._used[app.folder, app.name]
-        used[guard] = used.pop(guard, None)
-        for old in list(used)[:-_MOST_IDLE_VERSIONS]:
+        used[guard] = used.pop(guard, app)
+        for old, version in list(used.items())[:-_MOST_IDLE_VERSIONS]:
             if await old.stop_if_idle():
                 used.pop(old, None)
+                if isinstance(version.tree, Variant) and (checkout := old.runner.checkout):
+                    self._versions.pop(version.fingerprint, None)  # Each may fill much of a disk.
+                    self._writer.submit(shutil.rmtree, checkout.root, ignore_errors=True)
         return await guard.call(request)
 
     def _note_caches(self, app: App, guard: CacheGuard) -> None:
