@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from gate.errors import InputError, MeasureError, Rejected
 from gate.file_tree import Commit, Variant
 from gate.folder import Folder
-from gate.messages import CHECK, App, Request
+from gate.messages import CHECK, SHIPPED, App, Request
 from gate.providers.apps.caches import CacheGuard
 from gate.providers.apps.checkout import Place, TemporaryCheckout
 from gate.providers.apps.file_reads import FileReads
@@ -65,14 +65,18 @@ class AppBackend:
     async def complete(self, request: Request, count: int) -> Completion:
         app = request.app
         assert app
-        if app.fingerprint not in self._versions:
-            self._versions[app.fingerprint] = asyncio.create_task(self._prepare(app))
-        guard = await asyncio.shield(self._versions[app.fingerprint])
         is_check = request.provider == CHECK
+        # A promptfoo config can have hundreds of assertions, too many for a checkout each.
+        is_shared = is_check and any(word.startswith(SHIPPED) for word in app.command)
+        key = f"{id(app.tree)} {app.folder} {app.files}" if is_shared else app.fingerprint
+        if key not in self._versions:
+            self._versions[key] = asyncio.create_task(self._prepare(app))
+        guard = await asyncio.shield(self._versions[key])
+        runner = guard.runner
+        if is_shared:
+            runner = replace(runner, place=replace(runner.place, command=app.command))
         try:
-            answer = await (
-                guard.runner.call(request) if is_check else self._call(guard, request, app)
-            )
+            answer = await (runner.call(request) if is_check else self._call(guard, request, app))
         except AppFailed as failure:
             subject, root = "It" if is_check else "The application", guard.runner.place.root
             raise Rejected(self._describe(subject, failure, root)) from None
@@ -91,7 +95,8 @@ class AppBackend:
         used = self._used[app.folder, app.name]
         used[guard] = used.pop(guard, app)
         for old, version in list(used.items())[:-_MOST_IDLE_VERSIONS]:
-            if await old.stop_if_idle():
+            # A call to it may have come while it was being stopped.
+            if await old.stop_if_idle() and old in list(used)[:-_MOST_IDLE_VERSIONS]:
                 used.pop(old, None)
                 if isinstance(version.tree, Variant) and (checkout := old.runner.checkout):
                     self._versions.pop(version.fingerprint, None)  # Each may fill much of a disk.
