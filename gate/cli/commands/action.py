@@ -250,7 +250,6 @@ class _Action:
         except GitHubError as error:
             raise MeasureError(
                 f"{branch} is protected. The baselines are on the branch {side}, but no pull "
-                f"request could be opened. {error} Grant `pull-requests: write`, and allow GitHub "
-                "Actions to create pull requests in the repository's settings."
+                f"request could be opened. {error} {self.github.how_to_allow_proposals}"
             ) from None
         return f"{branch} is protected, so the baselines are in pull request {number}."
