@@ -242,3 +242,36 @@ IMAGE_FILES = {
     "look.json": json.dumps([{"role": "user", "content": PARTS}]),
     "photos/dot.png": PNG,
 }
+THINKING = {"type": "enabled", "budget_tokens": 3000}
+FORMAT = {"type": "json_schema", "schema": SCHEMA}
+CORRECTED = [
+    ("groq:openai/gpt-oss-20b", {}, {"temperature": 0}),
+    ("groq:openai/gpt-oss-20b", {"max_tokens": 9}, {"temperature": 0, "max_completion_tokens": 9}),
+    (
+        "groq:qwen/qwen3-32b",
+        {"max_completion_tokens": 9, "reasoning_effort": "none"},
+        {"temperature": 0, "max_completion_tokens": 9, "reasoning_effort": "none"},
+    ),
+    ("groq:llama-3.3-70b", {"max_completion_tokens": 9}, {"temperature": 0, "max_tokens": 1024}),
+    (
+        "anthropic:claude-haiku-4-5",
+        {"thinking": THINKING},
+        {"thinking": THINKING, "max_tokens": 4024},
+    ),
+    (
+        "anthropic:claude-sonnet-5",
+        {"effort": "low", "output_format": FORMAT},
+        {"max_tokens": 2048, "output_config": {"effort": "low", "format": FORMAT}},
+    ),
+]
+"""A provider, its config, and the fields that are sent."""
+ROLE_LINES = "system: Be kind.\n  Hi \n\n there\nassistant: Yes\nuser:\nBye"
+QUOTED_FILES = {
+    CONFIG: {
+        "prompts": ["Say {{text}}"],
+        "providers": ["openai:chat:sim-1"],
+        "tests": "file://tests.csv",
+    },
+    "tests.csv": 'text,__expected\n"Hi" she said,contains:Hi\n"a, ""b""" or "c",contains:a\n'
+    '"x, ""y"" z",contains:x\n',
+}

@@ -146,3 +146,10 @@ def test_a_wrong_key_is_named(project, monkeypatch):
     monkeypatch.setenv("LLAMACPP_API_KEY", "sk-another-key")
     outcome = project.run()
     assert (outcome.code, "Check LLAMACPP_API_KEY" in outcome.out) == (3, True)
+
+
+def test_a_reply_that_is_cut_off_through_responses_is_truncated(project):
+    keys = {"api": "responses", "params": {"max_tokens": 2}, "answer": {"labels": LABELS}}
+    project.suite(**SUITE | keys)
+    outcome = project.run("--runs", 1, "--temperature", 0)
+    assert outcome.cases["france"]["answers"] == {"(truncated)": 1}

@@ -1,6 +1,7 @@
 """One prompt and one provider of a promptfoo config, as the parts of a suite."""
 
 import copy
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -71,6 +72,9 @@ class Imported:
             self.prompt = ImportedPrompt(self._source, chosen, config)
         if self._settings.get("api") == "responses":
             self.prompt.instructions = written(self._provider.config.get("instructions"))
+        given = [self._provider.config, self._source.settings, self._default.get("options")]
+        given.append(suite.document.get("params"))
+        self.prompt.has_cap = bool(re.search("max_tokens|maxOutputTokens", str(given)))
         self.prompt.input_var = suite.document.get("input_var", "input")
 
     @property

@@ -7,11 +7,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gate.errors import InputError
+from gate.messages import Request
 from gate.suites.javascript import dump
 from gate.suites.promptfoo.config import FILE, IMAGE, Config, NotCarried, mapping
 from gate.suites.promptfoo.nunjucks import PLACEHOLDER, render, render_text, written
 from gate.suites.promptfoo.prompts import Source
 from gate.suites.promptfoo.tests import variable
+from gate.suites.promptfoo.wire import TextPrompt, corrections
 from gate.suites.readers.files import Files
 from gate.suites.readers.located_values import each_text, typed
 from gate.suites.readers.yaml import read_yaml
@@ -26,6 +28,7 @@ class ImportedPrompt:
     drops_input = False
     input_var = "input"
     instructions = ""
+    has_cap = True
 
     def __init__(self, source: Source, shared: Mapping[str, Any], config: Config) -> None:
         """`shared` are the variables that are the same for all tests."""
@@ -57,6 +60,9 @@ class ImportedPrompt:
         *earlier, last = self._rendered(self.with_input(text, variables))[0]
         first = [{"role": "system", "content": self.instructions}] if self.instructions else []
         return (*first, *earlier, *history, last)
+
+    def corrections(self, request: Request) -> dict[str, Any]:
+        return corrections(request, has_cap=self.has_cap)
 
     def with_input(self, text: str, variables: Mapping[str, Any]) -> Mapping[str, Any]:
         """Only a case of the suite's own has an input or a history."""
@@ -124,7 +130,7 @@ def _messages(text: str) -> tuple[list[Message], list[Any]]:
         except (ValueError, RecursionError) as error:
             raise InputError(f"the prompt renders to broken JSON ({error}). Correct it.") from None
     else:
-        turns = [{"role": "user", "content": text}]
+        return [TextPrompt(role="user", content=_content({"content": text}, [], True))], []
     is_list = turns and isinstance(turns, list)
     if not is_list or not all(isinstance(turn, dict) and "role" in turn for turn in turns):
         raise NotCarried("the prompt is JSON, but not a list of messages")

@@ -9,6 +9,7 @@ from gate.errors import InputError
 from gate.suites.javascript import dump
 from gate.suites.promptfoo.config import DOCUMENTS, FILE, Config, NotCarried, listed, mapping
 from gate.suites.promptfoo.nunjucks import written
+from gate.suites.promptfoo.wire import reasons_at_groq
 
 _COMPATIBLE = "openai anthropic azure groq ollama openrouter gemini mistral deepseek xai togetherai"
 _COMPATIBLE += " cerebras fireworks perplexity litellm localai github"
@@ -19,8 +20,10 @@ _SENT = {
     "metadata store service_tier reasoning_effort verbosity max_tokens max_completion_tokens",
     "responses": "top_p tool_choice response_format user metadata store service_tier reasoning "
     "max_output_tokens max_tool_calls parallel_tool_calls truncation include",
-    "messages": "top_p top_k tool_choice metadata service_tier thinking stop_sequences max_tokens",
+    "messages": "top_p top_k tool_choice metadata service_tier thinking stop_sequences max_tokens "
+    "effort output_format",
 }
+_GROQS_OWN = "reasoning_format include_reasoning compound_custom search_settings"
 _READ = "temperature tools passthrough extra_body omitDefaults model maxRetries stream"
 CONNECTION = re.compile("api(Key|Host|BaseUrl).*|headers|organization")
 _OTHER_SPELLINGS = {"maxOutputTokens": "max_tokens", "num_predict": "max_tokens", "topP": "top_p"}
@@ -72,7 +75,7 @@ def model_settings(
     """The suite keys that send what promptfoo sends, and the provider's keys that are not used."""
     given = {_OTHER_SPELLINGS.get(k, k): v for k, v in {**provider.config, **extra}.items()}
     name, api, model = _route(provider.id, written(given.get("model")))
-    known = _SENT[api].split()
+    known = _SENT[api].split() + _GROQS_OWN.split() * (name == "groq")
     used = config.load(config.load({k: given[k] for k in (*known, "tools") if k in given}))
     if "{{" in dump([used, model]):
         raise NotCarried("its id or its settings hold a template")
@@ -137,6 +140,9 @@ def _with_defaults(
     if api == "messages":
         thinks = mapping(params.get("thinking"), "`thinking`").get("type", "disabled") != "disabled"
         is_recent = re.search(r"claude-([a-z]+-([5-9]|\d\d)\b|opus-4-[7-9]\b)", model)
+        output = {"effort": params.pop("effort", None), "format": params.pop("output_format", None)}
+        if output := {key: value for key, value in output.items() if value}:
+            params["output_config"] = output
         params.setdefault(cap, 2048 if thinks or is_recent else 1024)
         if is_recent:
             params.pop("top_p", None), params.pop("top_k", None)
@@ -151,9 +157,10 @@ def _with_defaults(
         if is_gpt6:
             params.pop("top_p", None)
         return None
-    params.pop("max_completion_tokens", None)
-    if "gpt-oss" not in model:
-        params.pop("reasoning_effort", None)
+    if not reasons_at_groq(name, model):
+        params.pop("max_completion_tokens", None)
+        if "gpt-oss" not in model:
+            params.pop("reasoning_effort", None)
     if given.get("omitDefaults"):
         return temperature
     params.setdefault(cap, 1024)

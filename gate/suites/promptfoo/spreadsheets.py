@@ -15,6 +15,18 @@ from gate.suites.limits import WORKBOOK_SECONDS
 from gate.suites.promptfoo.cells import read_cell
 from gate.suites.promptfoo.config import Config
 
+_CELL = re.compile(r'"((?:[^"]++|"")*+)"([^,\r\n]*)|[^,\r\n]+')
+
+
+def _with_relaxed_quotes(text: str) -> str:
+    """Valid CSV for what promptfoo reads: a cell such as `"Hi" she said` keeps its quotes."""
+
+    def quoted(cell: re.Match[str]) -> str:
+        rest = (cell[2] or "").replace('"', '""')
+        return f'"""{cell[1]}""{rest}"' if rest else cell[0]
+
+    return _CELL.sub(quoted, text)
+
 
 def read_spreadsheet(path: str, sheet: str, config: Config) -> Iterator[Location]:
     (_, header), *rows = _rows(path, sheet, config) or [(1, [])]
@@ -41,7 +53,7 @@ def _rows(path: str, sheet: str, config: Config) -> list[tuple[int, list[str]]]:
             raise InputError(f'has no sheet "{sheet}". Correct the name.', file=path)
         return list(by_number[sheet or "1"])
     csv.field_size_limit(MAX_FILE_BYTES)
-    rows = csv.reader(io.StringIO(config.files.text(path)), strict=True)
+    rows = csv.reader(io.StringIO(_with_relaxed_quotes(config.files.text(path))), strict=True)
     try:
         return [(rows.line_num, cells) for cells in rows if "".join(cells).strip()]
     except csv.Error:
