@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from itertools import islice
 
 from gate.report import advice, phrases, side_by_side
-from gate.report.blame import blame_markdown, patch_markdown
+from gate.report.blame import blame_markdown, blame_text, patch_markdown
 from gate.report.call_cost import check_spend
 from gate.report.escape import code, fenced, html_text, markdown, sentence
 from gate.report.sentences import say_all
 from gate.report.view import Look, Row, SuiteView, suite_view
 from gate.suites.normalize import label_key
 from gate.text import count, shorten
+from gate.verdict.results.blame import Answer
 from gate.verdict.results.check import CaseResult, Cause, CheckResult, Status
 from gate.verdict.results.run import RefreshResult, mean_accuracy, mean_stability
 from gate.verdict.results.side_by_side import Loss
@@ -110,7 +111,7 @@ def _blocks(result: CheckResult, active: list[SuiteView], detail: _Detail) -> It
 
 
 def _causes(view: SuiteView, detail: _Detail) -> Iterator[str]:
-    if view.blame:
+    if view.blame and view.blame.answer is not Answer.NOT_SEARCHED:
         yield blame_markdown(view.blame)
     reasons = view.caveats if view.look is Look.PASS else view.explanations
     yield from map(_sentence, reasons[: detail.sentences])
@@ -176,7 +177,9 @@ def _folded(view: SuiteView, detail: _Detail) -> Iterator[tuple[str, str]]:
         cut = diff[: detail.diff] + ("\n…" if len(diff) > detail.diff else "")
         yield f"{view.suite.target.edited.capitalize()} diff", fenced(cut, "diff")
     if detail.examples:
-        asides = (notice for notice in view.notices if notice not in view.doubts)
+        asides = [notice for notice in view.notices if notice not in view.doubts]
+        if view.blame and view.blame.answer is Answer.NOT_SEARCHED:
+            asides.append(blame_text(view.blame))
         yield "Settings", _list([*view.settings, *asides], detail.sentences)
 
 

@@ -12,7 +12,7 @@ def test_it_blocks_is_reused_is_accepted_and_merges_for_nothing(runner, github, 
     runner.project.prompt(HARMFUL, "desk")
     pull = runner.open_pull()
     assert runner.pull_request(pull, "opened").run().code == 1
-    first = github.comment.partition("\n")[2].partition("**Next:**")[0]
+    first = github.comment.partition("\n")[2].partition("<details>")[0]
     assert "| Old reply | New reply |" in first
     assert "Line 2 of `prompts/desk.md`" in first
 

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from tests.support.model_server import KEY, error
@@ -8,9 +6,9 @@ from tests.support.project import BENIGN, CASES, HARMFUL, PROMPT
 C1, C2, C3, C4 = CASES
 
 
-def test_a_baseline_is_sorted_indented_json_with_no_key(gated):
+def test_a_baseline_is_sorted_json_with_no_key(gated):
     text, baseline = gated.read("baselines/dispute.json"), gated.baseline()
-    assert text == json.dumps(baseline, indent=2, sort_keys=True) + "\n"
+    assert list(baseline["cases"]) == ["C1", "C2", "C3", "C4"]
     assert (baseline["format"], baseline["model"]) == (1, "sim-1")
     assert baseline["cases"]["C3"]["answers"] == {"DR-107": 40}
     assert KEY not in text

@@ -30,7 +30,7 @@ def test_no_edit_to_the_suite_hides_a_loss(gated, edit, status, stated):
     gated.suite(text=HARMFUL, **edit)
     checked = gated.check()
     assert (checked.code, checked.cases["C3"]["status"]) == (1, status)
-    assert stated in checked.comment[: checked.comment.index("| Case")]
+    assert stated in checked.comment[: checked.comment.index("- **C3**")]
     assert gated.check("--accept").code == 0
 
 
