@@ -13,7 +13,7 @@ permissions:
 
 # One run at a time for each pull request or branch. A newer run replaces one that is waiting,
 # so runs for the accept label have a queue of their own.
-concurrency: prompt-gate-${{ github.ref }}-${{ github.event.label.name == 'prompt-gate:accept' }}
+concurrency: prompt-gate-${{ github.event.number || github.ref }}-${{ github.event.label.name == 'prompt-gate:accept' }}
 
 jobs:
   prompt-gate:

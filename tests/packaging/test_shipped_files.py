@@ -32,6 +32,8 @@ def test_each_gate_can_be_a_required_check(path):
     assert {"merge_group", "push"} <= workflow["on"].keys()
     assert workflow["jobs"]["prompt-gate"].get("if") == ("always()" if path == SHARDS else None)
     assert ACCEPT_LABEL in workflow["concurrency"]
+    # A merged pull request's github.ref is its target, whose refresh may be waiting.
+    assert "${{ github.event.number || github.ref }}" in workflow["concurrency"]
 
 
 @pytest.mark.parametrize("path", [COPIED, FORKS, SHARDS, DRIFT])
