@@ -353,3 +353,14 @@ def test_a_prompt_and_an_application_that_share_a_file_get_one_patch(project, mo
 )
 def test_only_a_plain_install_needs_no_repeating(setup, needed):
     assert needs_setup(App("", "", (), None, tuple(setup.split()), (), {}, None)) is needed
+
+
+def test_only_a_few_copies_are_kept_at_a_time(project, scratch, tmp_path):
+    copies = f"len(__import__('glob').glob('{scratch}/*/checkout/*'))"
+    count = f"print({copies}, file=open('{tmp_path}/n', 'a'), flush=True)\n"
+    lines = [f"N{n} = {n}\n" for n in range(200)]
+    write_app(project, MAIN + count)
+    release(project)
+    project.write(RULES_FILE, "".join([*lines[:77], BROKEN_RULES, *lines[77:]]))
+    assert places(project.check(*RUN)) == [(RULES_FILE, 78, 78)]
+    assert max(map(int, (tmp_path / "n").read_text().split())) <= 6
