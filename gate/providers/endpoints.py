@@ -33,8 +33,8 @@ _IGNORED_PARAMS = {
     "ollama": ("max_completion_tokens",),
 }
 _PATHS = {"chat": "/chat/completions", "responses": "/responses", "messages": "/messages"}
-_SDK_PATHS = {"anthropic": "/v1", "groq": "/openai/v1"}
-"""What the provider's own SDK adds to the address in the same variable."""
+_SDK_PATHS = {"anthropic": "/v1", "groq": "/openai/v1", "ollama": "/v1", "vllm": "/v1"}
+"""What other clients add to a bare host in the same variable."""
 _HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:\s*([ -~]*?)\s*", re.ASCII)
 
 
@@ -73,7 +73,7 @@ class Endpoint:
         return custom | bearer | azure
 
     def api_headers(self, api: Api) -> dict[str, str]:
-        """What one API needs besides `headers`."""
+        """What one API needs besides `headers`. A call sends the key in only one of them."""
         needed = {"anthropic-version": ANTHROPIC_VERSION, "x-api-key": self.key or "none"}
         custom = {name.lower() for name in self.custom_headers}
         return {k: v for k, v in needed.items() if api == "messages" and k not in custom}
@@ -131,16 +131,24 @@ def batch_limit(provider: str, env: Mapping[str, str]) -> int:
 
 def ignored_settings(request: Request) -> list[str]:
     """A notice for each setting that is known not to take effect as the suite has it."""
-    provider = request.provider
-    if request.api != "chat":
-        limited = any(re.fullmatch(r"max_(\w+_)?tokens", name) for name in request.params)
-        if limited or request.api != "messages" or provider == LOCAL:
-            return []
-        return [
-            f"The Messages API needs a limit, so {request.model} was given max_tokens "
-            f"{DEFAULT_MAX_TOKENS}. Set `params.max_tokens` to choose it yourself."
-        ]
+    provider, sent = request.provider, {**request.params, **request.corrections}
+    limits = [name for name in sent if re.fullmatch(r"max_(\w+_)?tokens", name)]
     notices = [
+        f"The prompt file's {name} is not sent, as {request.model} takes none through this API."
+        for name, value in request.corrections.items()
+        if value is None and name not in limits
+    ]
+    if request.api != "chat":
+        if provider == "llamacpp" and "response_format" in sent:
+            notices.append("llamacpp is known to ignore a schema, except with `api: chat`.")
+        if limits or request.api != "messages" or provider == LOCAL:
+            return notices
+        return [
+            *notices,
+            f"The Messages API needs a limit, so {request.model} was given max_tokens "
+            f"{DEFAULT_MAX_TOKENS}. Set `params.max_tokens` to choose it yourself.",
+        ]
+    notices += [
         f"{provider} is known to ignore the parameter {name}."
         for name in _IGNORED_PARAMS.get(provider, ())
         if name in request.params
