@@ -86,6 +86,7 @@ def spend_fields(spend: Spend) -> dict[str, Any]:
         "tokens": {"input": spend.input_tokens, "output": spend.output_tokens},
         "latency": {"median": spend.median_latency, "p95": spend.p95_latency},
         "cost": dict(spend.cost),
+        "prompt_cache": {"tokens": spend.cached_tokens, "saved": dict(spend.saved)},
     }
 
 

@@ -270,10 +270,13 @@ def spend(spent: Spend, *, latency: bool = True) -> str:
     if spent.resumed:
         parts.append(f"{count(spent.resumed, 'saved sample')} reused")
     if spent.input_tokens or spent.output_tokens:
-        parts.append(f"{spent.input_tokens:,} tokens in, {spent.output_tokens:,} out")
+        share = spent.cached_tokens * 100 // max(spent.input_tokens, 1)
+        cached = f" ({share}% from the prompt cache)" if share else ""
+        parts.append(f"{spent.input_tokens:,} tokens in{cached}, {spent.output_tokens:,} out")
     if latency and spent.median_latency is not None and spent.p95_latency is not None:
         parts.append(f"median latency {spent.median_latency:.2f} s (p95 {spent.p95_latency:.2f} s)")
     for currency, amount in spent.cost.items():
-        cost = money(amount, currency)
+        cost, saved = money(amount, currency), spent.saved.get(currency, 0)
+        cost += f" (the cache saved {money(saved, currency)})" if saved > 0 else ""
         parts.append(f"at least {cost}" if spent.cost_is_partial else cost)
     return " · ".join(parts)

@@ -141,6 +141,8 @@ class CaseBuilder:
             results = {**self._tool_results, **case.tool_results}
             request = replace(self._shared, messages=messages, images=images, tool_results=results)
             request = classes.apply_class(request, case.case_class)
+            if correct := getattr(prompt, "corrections", None):  # It is another tool's file.
+                request = replace(request, corrections={**request.corrections, **correct(request)})
         return replace(request, turns=render_turns(prompt, case)) if case.turns else request
 
 

@@ -11,6 +11,7 @@ import yaml
 
 from tests.promptfoo import code_examples, examples
 from tests.promptfoo.examples import CONFIG, init, simulate, suites, verdicts
+from tests.providers.stand_ins import act_as
 
 pytestmark = pytest.mark.promptfoo
 INSTALLED = Path(__file__).parents[2] / ".venv/promptfoo/node_modules/.bin/promptfoo"
@@ -21,6 +22,7 @@ PROJECTS = {
     "templates": {CONFIG: examples.TEMPLATE_CONFIG},
     "providers": {CONFIG: examples.PROVIDER_CONFIG},
     "image": examples.IMAGE_FILES,
+    "quotes": examples.QUOTED_FILES,
 }
 
 
@@ -111,3 +113,21 @@ def test_a_service_gets_the_same_call(keys, project, tmp_path):
         theirs = [result["success"] for result in run_promptfoo(project.root / CONFIG, tmp_path)]
     assert list(ours) == theirs == [True]
     assert calls == [calls[0]] * 2
+
+
+def test_requests_to_groq_and_anthropic_are_the_same(project, model, monkeypatch, tmp_path):
+    simulate(model, monkeypatch)
+    act_as("groq", model, monkeypatch)
+    address = {"apiBaseUrl": f"{model.url}/v1"}  # promptfoo does not read GROQ_BASE_URL.
+    providers = [
+        {"id": name, "label": f"p{at}", "config": config | (address if "groq" in name else {})}
+        for at, (name, config, _) in enumerate(examples.CORRECTED)
+    ]
+    tests = [{"assert": [{"type": "not-contains", "value": "?"}]}]
+    config = {"prompts": [examples.ROLE_LINES], "providers": providers, "tests": tests}
+    assert init(project, {CONFIG: config}).code == 0
+    verdicts(project)
+    ours = bodies(model)
+    run_promptfoo(project.root / CONFIG, tmp_path)
+    assert ours == bodies(model)
+    assert len(ours) == len(providers)

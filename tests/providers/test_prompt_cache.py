@@ -140,3 +140,13 @@ def test_a_server_that_refuses_the_mark_is_called_without_it(project, model, mes
     model.intercept = lambda call: b"cache_control" in call.data and error(400, message)
     outcome = run(project, "--runs", 2)
     assert (sum(marks(model)), "may cost more" in outcome.text) == (1, True)
+
+
+def test_the_saving_is_shown(project, model):
+    suite(project, prices={"input": 10, "output": 0})
+    outcome = run(project, "--runs", 10)
+    report, plain = outcome.report, outcome.report["tokens"]["input"] * 10 / 1e6
+    assert report["cost"]["USD"] == pytest.approx(plain * share_paid(model))
+    assert report["prompt_cache"]["saved"]["USD"] == pytest.approx(plain - report["cost"]["USD"])
+    assert "(98% from the prompt cache)" in outcome.out
+    assert "(the cache saved 2.1" in outcome.out

@@ -44,7 +44,7 @@ def invalid_call(request: Request, reply: Reply) -> str | None:
 
     The provider's own tools have no schema in the request.
     """
-    offered = [tool.get("function", tool) for tool in request.params.get("tools") or ()]
+    offered = [t.get("function", t.get("custom", t)) for t in request.params.get("tools") or ()]
     schemas = {tool.get("name"): tool.get("parameters") or {} for tool in offered}
     for call in reply.tool_calls:
         if call.name not in schemas:

@@ -272,6 +272,10 @@ class Spend:
     cost: Mapping[str, float] = field(default_factory=dict)
     """By currency, for the models whose suites give prices."""
     cost_is_partial: bool = False
+    cached_tokens: int = 0
+    """The input tokens that were read from a provider's prompt cache."""
+    saved: Mapping[str, float] = field(default_factory=dict)
+    """What that took off `cost`, after paying for the writes."""
 
 
 @dataclass(frozen=True)
