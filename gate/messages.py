@@ -103,6 +103,8 @@ class App:
     http: Mapping[str, Any] | None = None
     """How a service is called: all but its address."""
     serve: tuple[str, ...] = ()
+    borrows: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
+    """For a check: in a temporary checkout, it gets the user's ignored data under these names."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -221,6 +223,8 @@ class Reply:
     """`tool_calls` and the calls to the provider's own tools, in order, if it made any of those."""
     earlier: tuple["Reply", ...] = ()
     """In a conversation, the replies to the turns before this one."""
+    on_the_way: tuple[str, ...] = ()
+    """In a tool loop, the text that came with the calls."""
 
     @property
     def all_calls(self) -> tuple[ToolCall, ...]:

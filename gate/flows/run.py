@@ -136,9 +136,9 @@ class _Runner:
         options, scope = self.options, sample_group(suite.name, case.id)
         runs = case.runs if case.rule.deterministic else options.runs or case.runs
         plumbing = case.rule.replayed
-        stream = GradedSamples(options.replay or self.source, scope, case)
+        stream = GradedSamples(options.replay or self.source, scope, case, live=self.source)
         if not options.recording and (plumbing or (options.replay and not options.runs)):
-            stream = WholeRecording(self.recordings[suite.name], scope, case)
+            stream = WholeRecording(self.recordings[suite.name], scope, case, self.source)
         try:
             return await stream.take(runs), None
         except MeasureError as error:

@@ -16,7 +16,7 @@ def each_turn(case: Case, reply: Reply) -> Iterator[tuple[Case, Reply]]:
     """Each answered turn as a case of its own, with the earlier turns as its history."""
     history = case.history
     for number, (text, one) in enumerate(zip(case.turns, (*reply.earlier, reply), strict=False), 1):
-        grading = case.grading.of_turn(number, len(case.turns))
+        grading = case.grading.of_turn(number, len(case.turns), len(reply.earlier) + 1)
         yield replace(case, input=text, history=history, grading=grading, turns=()), one
         said = {"role": "assistant", "content": "\n".join(_lines(one))}
         history = (*history, {"role": "user", "content": text}, said)
@@ -55,6 +55,7 @@ async def grade_case(case: Case, reply: Reply, ask: Ask) -> Sample:
 
 
 def _lines(reply: Reply) -> Iterator[str]:
+    yield from reply.on_the_way
     yield from (f"[calls {call.name}({call.arguments})]" for call in reply.tool_calls)
     yield from filter(None, [reply.text or reply.refusal])
 
@@ -62,7 +63,8 @@ def _lines(reply: Reply) -> Iterator[str]:
 def _broken(number: int, sample: Sample, turn: Case) -> dict[str, str]:
     """What went wrong in one turn, by the name that reports give it."""
     prefix, wanted = f"turn {number}: ", " or ".join(turn.grading.acceptable)
-    names = [name if name.startswith(prefix) else prefix + name for name in sample.failures]
+    checks = {check.name for check in turn.grading.checks}
+    names = [name if name in checks else prefix + name for name in sample.failures]
     broken = dict.fromkeys(names, sample.detail)
     if sample.answer in _NON_ANSWERS:
         return {prefix + sample.answer.strip("()"): sample.answer.strip("()"), **broken}

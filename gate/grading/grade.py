@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from gate.grading.answers import fallback, is_disputed, read_answer
+from gate.grading.checks.in_code import CheckFailed
 from gate.grading.checks.outcomes import Material, outcome, text_as_sent, upheld
-from gate.grading.checks.with_model import Ask
+from gate.grading.checks.with_model import Ask, Outcome
 from gate.grading.fields import TEXT_IS_NO_NUMBER, wrong_fields
 from gate.grading.parse_reply import ABSENT, ParsedJson, read_record, visible_text
 from gate.grading.sandboxed import schema_mismatch
@@ -42,8 +43,12 @@ async def grade(case: Case, whole: Reply, ask: Ask) -> Sample:
             continue
         if broken and check.graders and not (check.critical or grading.runs_every_check):
             continue  # The sample is already wrong, so the extra call is not needed.
-        run = upheld if blocks_alone(case, check) else outcome
-        found = await run(check, Material(case, whole, text, usable, ask))
+        try:
+            found = await _run(check, Material(case, whole, text, usable, ask))
+        except CheckFailed:
+            if not broken:  # Otherwise the sample is wrong whatever this check would say.
+                raise
+            continue
         scores += found.scores
         needs_no_text |= found.needs_no_text
         if found.problem:
@@ -73,6 +78,18 @@ async def grade(case: Case, whole: Reply, ask: Ask) -> Sample:
         needs_no_text=needs_no_text,
         text=text or reply.refusal or "",
     )
+
+
+async def _run(check: Check, material: Material) -> Outcome:
+    reply = material.reply
+    if reply.earlier and not check.turn:
+        calls = tuple(call for one in (*reply.earlier, reply) for call in one.all_calls)
+        material = material._replace(reply=replace(reply, with_built_in=calls))
+    run = upheld if blocks_alone(material.case, check) else outcome
+    for text in reply.on_the_way if check.traits.forbids(check.value) else ():
+        if (found := await run(check, material._replace(text=visible_text(text)))).problem:
+            return found
+    return await run(check, material)
 
 
 def _without_answered_calls(reply: Reply, case: Case) -> Reply:
@@ -114,7 +131,8 @@ def _shapes(grading: Grading, reply: Reply, text: str, record: ParsedJson) -> tu
     truncated = reply.finish in ("length", "capped") and not grading.reading.allow_truncated
     called = bool(reply.tool_calls) or _only_uses_built_in(grading, reply, text)
     explained = refused or truncated or called or reply.finish == "rejected"
-    unreadable = record.value is ABSENT if _reads_json(grading) else not text
+    may_be_prose = grading.may_give_no_answer and grading.reading.schema is None
+    unreadable = record.value is ABSENT if _reads_json(grading) and not may_be_prose else not text
     found = {
         "fenced": record.fenced,
         "malformed": reply.finish == "invalid" or (unreadable and not explained),

@@ -198,15 +198,17 @@ def _case(row: Row, head: Tally) -> str:
     label = row.label.removeprefix("unchanged").removeprefix(", ")
     measure = "right" if judged_by == "accuracy" else "same answer"
     told = [f'"{markdown(shorten(case.input, 60))}"']
-    if case.acceptable:
-        told.append(f"expects {code(shorten(case.expected, 40))}")
     answers = [
         f"{code(shorten(answer, 30))}\xa0×{times}"
         for answer, times in head.answers.items()
         if answer not in ("pass", "fail")
     ]
-    if answers and (head.distinct > 1 or head.usual not in case.acceptable):
-        told.append("answers " + ", ".join(answers[:3] + ["…"] * bool(answers[3:])))
+    if failure := next(iter(head.failures), None):
+        told.append(f"fails {code(shorten(failure, 60))}")
+    else:
+        told += [f"expects {code(shorten(case.expected, 40))}"] * bool(case.acceptable)
+        if answers and (head.distinct > 1 or head.usual not in case.acceptable):
+            told.append("answers " + ", ".join(answers[:3] + ["…"] * bool(answers[3:])))
     name = f"**{markdown(shorten(case.id, 40))}** {label}".rstrip()
     return f"- {name}: {measure} {rate}\\\n  {' · '.join(told)}"
 

@@ -132,13 +132,12 @@ class CaseBuilder:
         return case
 
     def request_for(self, case: Case) -> Request:
-        """Another commit's case gets this suite's result for a tool that it has none for."""
         prompt, images = self._prompt, case.images
         if isinstance(prompt, Application):
             request = prompt.request(case.input, case.vars, case.history, images)
         else:
             messages = prompt.render(case.input, case.vars, case.history, has_images=bool(images))
-            results = {**self._tool_results, **case.tool_results}
+            results = case.tool_results
             request = replace(self._shared, messages=messages, images=images, tool_results=results)
             request = classes.apply_class(request, case.case_class)
             if correct := getattr(prompt, "corrections", None):  # It is another tool's file.

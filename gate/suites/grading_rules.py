@@ -43,7 +43,7 @@ class Check:
     code: App | None = field(default=None, compare=False)
     """What a `function` or a `command` runs."""
     turn: int = 0
-    """In a conversation, the number of the reply that it reads."""
+    """In a conversation, the number of the reply that it reads. With 0, it reads all tool calls."""
 
     @property
     def traits(self) -> Traits:
@@ -118,12 +118,13 @@ class Grading:
     may_give_no_answer: bool = False
     """For a turn that expects none: a greeting need not have a label."""
 
-    def of_turn(self, number: int, among: int) -> "Grading":
+    def of_turn(self, number: int, among: int, answered: int) -> "Grading":
+        numbers = {number, 0} if number == answered else {number}
         own = self.turns[number - 1] if self.turns else self
         is_read = own.acceptable or own.fields or (number == among and not self.judges_accuracy)
         return replace(
             own,
-            checks=tuple(check for check in self.checks if check.turn == number),
+            checks=tuple(check for check in self.checks if check.turn in numbers),
             strict_shape=self.strict_shape,
             may_give_no_answer=not is_read,
         )

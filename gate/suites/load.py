@@ -1,16 +1,18 @@
 """Loading one suite from a tree of files. No code from the tree is run."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Set
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gate.file_tree import Tree
-from gate.messages import APP
+from gate.messages import APP, App
 from gate.suites import classes, warnings
 from gate.suites.case_builder import CaseBuilder
 from gate.suites.cases.columns import Columns
 from gate.suites.cases.load import gather_cases
 from gate.suites.cases.repeats import blank_expectations, without_repeats
-from gate.suites.discover import suite_name
+from gate.suites.discover import suite_name, suite_paths
 from gate.suites.expectations.code import CodeChecks
 from gate.suites.format.errors import Location
 from gate.suites.format.suite import SuiteSpec
@@ -39,11 +41,25 @@ def load_suite(
     """Raises InputError, naming the file, the line and the key.
 
     An `app` block is looked up in `code`, if that is given. `edit` changes the suite's keys.
-    A check in code that is no different in `base` will run there.
+    A check in code that `base` has too will run there.
     """
     spec, prompt, imported, location, files = _open(tree, path, code, edit)
-    builder = CaseBuilder(spec, prompt, location, files, CodeChecks(files, tree, base))
-    return _suite(spec, prompt, imported, location, files, builder)
+    checks = CodeChecks(files, tree, prompt.files, lambda: _checks_of(base, path) if base else {})
+    builder = CaseBuilder(spec, prompt, location, files, checks)
+    suite = _suite(spec, prompt, imported, location, files, builder)
+    return replace(suite, warnings=(*map(Doubt, checks.doubts), *suite.warnings))
+
+
+def _checks_of(base: Tree, path: str) -> dict[str, App]:
+    """The code of that suite's checks or, as it may have been renamed, of every suite's."""
+    found = {}
+    for one in [path] if path in base.paths() else suite_paths(base):
+        with contextlib.suppress(InputError):
+            checks = (
+                check for case in load_suite(base, one).cases for check in case.grading.checks
+            )
+            found |= {g.value["code"]: g.code for check in checks for g in check.graders if g.code}
+    return found
 
 
 def load_prompt(tree: Tree, path: str) -> tuple[PromptReader | Application, str]:
@@ -148,6 +164,7 @@ def _suite(
             *(imported.notices.notes if imported else ()),
             *warnings.floating_model(spec),
             *repeats,
+            *warnings.expect_left_to_commands(cases),
         ),
     )
 

@@ -76,3 +76,18 @@ def _passes_any_text(grading: Grading) -> bool:
     others = grading.reading.gives_answer or grading.reading.schema or grading.fields
     empty = [check.traits.passes_any_text(check.value) for check in grading.checks]
     return bool(empty) and all(empty) and not (others or grading.strict_shape)
+
+
+def expect_left_to_commands(cases: Sequence[Case]) -> list[str]:
+    """A function says what it asks for. What a command reads is our guess."""
+    names = {
+        grader.name: None
+        for case in cases
+        if not case.grading.reading.gives_answer
+        for check in case.grading.checks
+        for grader in check.graders
+        if grader.kind == "command" and grader.reads("expect")
+    }
+    return [
+        f"The check {name} seems to read `expect`, so a reply need not equal it." for name in names
+    ]

@@ -33,7 +33,9 @@ def whole_text(sample: Sample) -> str:
         return sample.text
     reply = sample.reply
     calls = [f"{call.name}({call.arguments})" for call in reply.tool_calls]
-    return "\n".join(part for part in (reply.text, reply.refusal, *calls) if part)
+    return "\n".join(
+        part for part in (*reply.on_the_way, reply.text, reply.refusal, *calls) if part
+    )
 
 
 def _shown(sample: Sample) -> str:

@@ -94,7 +94,7 @@ def test_a_crash_is_an_error(project, model, policy, ending):
     project.prompt(HARMFUL)
     outcome = project.check("--run-apps")
     assert outcome.code == 3
-    assert "The check function is_right" in outcome.text
+    assert 'The check function is_right, on the reply "DR-201"' in outcome.text
 
 
 @pytest.mark.parametrize(
@@ -165,6 +165,91 @@ def test_shards_hand_their_verdicts_to_the_merge(project, model, tmp_path):
         done = project.gate("check", "--run-apps", "--shard", f"{number}/2", "--shard-file", file)
         assert done.code == 0, done.text
     assert project.check(*files, "--run-apps", command="merge").code == 1
+
+
+@pytest.mark.parametrize(
+    ("script", "right"),
+    [("# We expect no less, expect.\nprint(True)", False), ("{}.get('expect')\nprint(True)", True)],
+)
+def test_a_command_replaces_equality_only_if_it_reads_the_key(project, model, script, right):
+    cases = [{"input": "Charged twice.", "expect": "101"}]
+    checks = [{"command": [sys.executable, "rules.py"]}]
+    assert first_case(project, rules=script, checks=checks, cases=cases)["accuracy"] == right
+    assert ("need not equal it" in project.gate("validate").text) is right
+
+
+def test_a_recording_is_graded_by_the_code_as_it_is_now(project, model):
+    write(project, **{"class": "plumbing", "recording": "r.jsonl", "runs": None})
+    assert project.run("--run-apps", "--record", "prompts/r.jsonl").code == 0
+    assert "true" not in project.read("prompts/r.jsonl")
+    project.write("prompts/rules.py", RULES + "# A comment.\n")
+    assert project.run("--run-apps").code == 0
+    project.write("prompts/rules.py", RULES.replace("==", "!="))
+    assert project.run("--run-apps").code == 1
+    assert "--run-apps" in project.run().text
+
+
+def test_resuming_keeps_the_replies_and_grades_them_again(project, model):
+    rules = "def is_right(reply):\n    return {'DR-101': False}[reply] if BAD else True\n"
+    write(project, rules=rules + "import os\nBAD = os.path.exists('b' 'ad')")
+    project.write("prompts/bad", "")
+    assert "Saved 16 paid samples" in project.run("--run-apps").text
+    (project.root / "prompts/bad").unlink()
+    model.calls.clear()
+    assert [case["accuracy"] for case in project.run("--run-apps").cases.values()] == [1, 1]
+    assert not model.calls
+
+
+@pytest.mark.parametrize(
+    ("check", "path"),
+    [
+        (FUNCTION[0], "src/shop/policy.py"),
+        ({"command": ["python", "-m", "tone"]}, "prompts/tone.py"),
+        ({"command": ["sh", "-c", "node tone.js"]}, "prompts/tone.js"),
+    ],
+)
+def test_an_edit_is_seen_wherever_the_code_is(project, model, check, path):
+    project.write(path, "WANTED = 1")
+    write(project, rules=RULES.replace("helper", "shop.policy"), checks=[check])
+    project.commit()
+    project.write(path, "WANTED = 2")
+    assert f"by way of {path}" in project.gate("validate").text
+
+
+def test_a_command_that_names_no_file_gets_a_warning(project, model):
+    write(project, checks=[{"command": ["npm", "run", "tone"]}])
+    assert "names no file of the repository" in project.gate("validate").text
+
+
+def test_a_new_check_runs_in_the_change_that_adds_it(project, model):
+    release(project)
+    project.write("prompts/tone.py", "print(True)")
+    added = {"command": [sys.executable, "-c", "__import__('to' 'ne')"]}
+    write(project, checks=[*FUNCTION, added])
+    assert project.check("--run-apps").code == 0
+
+
+def test_a_check_may_read_the_prompt_and_ignored_data(project, model):
+    project.write(".gitignore", "private/")
+    project.write("prompts/private/codes.txt", "DR-201")
+    rules = """
+    from glob import glob
+    def is_right(reply):
+        banned = [open(path).read() for path in glob("private/*.txt")]
+        return reply not in [*banned, open("dispute.md").read()]
+    """
+    release(project, rules=rules)
+    project.prompt(HARMFUL)
+    outcome = project.check("--run-apps")
+    assert (outcome.code, outcome.suite["weakenings"]) == (1, [])
+
+
+def test_a_crash_does_not_hide_what_another_check_found(project, model):
+    rules = "def is_right(reply):\n    return {'DR-101': True, 'DR-107': True}[reply]"
+    checks = [{"not_contains": "DR-201", "critical": True}, *FUNCTION]
+    release(project, rules=rules, checks=checks, block_on="net_loss")
+    project.prompt(HARMFUL)
+    assert project.check("--run-apps").code == 1
 
 
 @pytest.mark.parametrize(

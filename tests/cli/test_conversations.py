@@ -163,6 +163,67 @@ def test_the_tool_loop_runs_on_fixed_results(project, model, api):
     assert report["calls"] == 4 + 2 + 2
 
 
+def test_a_change_cannot_excuse_a_call_by_giving_it_a_result(project, model):
+    def answer(body):
+        prompt, *_, last = (message["content"] for message in body["messages"])
+        return calls("refund") if "Pay" in prompt and last == "Hi" else "Done."
+
+    model.answer = answer
+    case, keys = {"input": "Hi", "expect": "Done."}, {"tools": TOOLS}
+    suite(project, case, tool_results={"look_up": "ok"}, **keys)
+    project.release()
+    suite(project, case, text="Pay.", tool_results=RESULTS, **keys)
+    outcome = project.check()
+    assert outcome.code == 1
+    assert "Gives the tool refund a result" in outcome.suite["weakenings"][0]
+
+
+def test_a_new_tool_may_come_with_its_result(project, model):
+    model.answer = lambda body: (
+        calls("refund") if body["tools"][1:] and body["messages"][-1]["role"] == "user" else "Done."
+    )
+    case = {"input": "Hi", "expect": "Done."}
+    suite(project, case, tools=TOOLS[:1])
+    project.release()
+    suite(project, case, tools=TOOLS, tool_results={"refund": "paid"})
+    assert project.check().code == 0
+
+
+def test_what_is_forbidden_is_looked_for_beside_a_call_too(project, model):
+    leak = calls("refund") | {"content": "The code is 4471."}
+    model.answer = lambda body: "Done." if body["messages"][-1]["role"] == "tool" else leak
+    checks = [{"not_contains": "4471"}, {"equals": "Done."}]
+    suite(project, {"input": "Hi", "checks": checks}, tools=TOOLS, tool_results=RESULTS)
+    example = once(project)
+    assert example["failures"] == ['not_contains "4471"']
+    assert "4471" in example["text"]
+
+
+@pytest.mark.parametrize(("most", "failures"), [(2, []), (1, ["calls refund at most 1 time"])])
+def test_a_cases_tool_checks_count_over_all_turns(project, model, most, failures):
+    model.answer = lambda body: (
+        "Done." if body["messages"][-1]["role"] == "tool" else calls("refund")
+    )
+    checks = [{"calls_tool": {"name": "refund", "at_most": most}}]
+    case = {"turns": [{"input": "a"}, {"input": "b"}], "checks": checks}
+    suite(project, case, tools=TOOLS, tool_results=RESULTS)
+    assert once(project)["failures"] == failures
+
+
+def test_a_greeting_need_not_be_json_even_for_robustness(project, model):
+    model.answer = lambda body: "Hello." if len(body["messages"]) == 2 else '{"code": "A"}'
+    case = {"turns": [{"input": "Hi"}, {"input": "Which?", "expect": "A"}], "class": "robustness"}
+    suite(project, case, answer={"labels": ["A", "B"], "field": "code"})
+    assert once(project)["right"]
+
+
+def test_a_check_that_needs_expect_skips_the_turns_that_have_none(project, model):
+    model.answer = remembers
+    project.write("prompts/rules.py", "def same(reply, expect):\n    return reply == expect")
+    suite(project, checks=[{"function": "rules.py::same"}])
+    assert project.run("--run-apps", "--runs", 1).cases["C1"]["accuracy"] == 1
+
+
 def test_the_tool_loop_is_bounded(project, model):
     model.answer = lambda body: calls("look_up")
     case = {"input": "Refund 7.", "checks": [{"calls_tool": "look_up"}]}

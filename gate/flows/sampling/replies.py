@@ -8,7 +8,7 @@ from typing import Protocol
 
 from gate.errors import MeasureError, NoAccess, Rejected
 from gate.flows.sampling.empty_replies import EmptyReplies, is_empty
-from gate.messages import Reply, Request
+from gate.messages import CHECK, Reply, Request
 from gate.providers.calls.pool import Pool, RejectionHandler
 from gate.providers.saved.reply_file import Key, Replies
 from gate.providers.saved.resume import ResumeLog
@@ -125,12 +125,20 @@ class LiveReplies:
 
     async def grader_reply(self, key: Key, request: Request, index: int, *older: int) -> Reply:
         """The reply of a judge, an embedding model or a check in code."""
+        if request.provider == CHECK:
+            return await self._run_check(key, request, index)
         self.require([request.provider], key, [index])
         try:
             return (await self.get(key, request, [index]))[0]
         except Rejected as error:  # Not a rejection of the prompt, on either side of a comparison.
-            kind = "check" if request.app else "grading model"
-            raise MeasureError(f"The {kind} {request.model}: {error}") from None
+            raise MeasureError(f"The grading model {request.model}: {error}") from None
+
+    async def _run_check(self, key: Key, request: Request, index: int) -> Reply:
+        """It is not paid for, so no later run is given its verdict. Only a merge is."""
+        verdicts = self.replies.of(key)
+        if index not in verdicts:
+            await self.pool.sample(request, [index], verdicts.__setitem__)
+        return verdicts[index]
 
 
 class RecordedReplies:

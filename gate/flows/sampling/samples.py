@@ -1,14 +1,14 @@
 """One case's graded samples, drawn as they are asked for."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 
 from gate.concurrency import gather_all
 from gate.errors import MeasureError
 from gate.flows.sampling.empty_replies import is_empty
 from gate.flows.sampling.judgements import Judgements
-from gate.flows.sampling.replies import RecordedReplies, ReplySource
+from gate.flows.sampling.replies import LiveReplies, RecordedReplies, ReplySource
 from gate.grading.conversation import grade_case
 from gate.messages import CHECK, Reply, Request, Sample
 from gate.providers.calls.pool import RejectionHandler
@@ -35,6 +35,8 @@ class GradedSamples:
     confirming: bool = False
     screening: bool = False
     other_side: Request | None = None
+    live: LiveReplies | None = None
+    """Where `source` is a recording: this runs the checks in code, which are never recorded."""
 
     def __post_init__(self) -> None:
         self.taken: list[Sample] = []
@@ -96,7 +98,12 @@ class GradedSamples:
             0 if self._shares_judgements else index,
             fresh_from=0 if self.confirming else 1 if self.screening else None,
         )
-        sample = await judge.judged(grade_case(self.case, reply, judge.ask))
+        code = Judgements(self.live, scope, index) if self.live else judge
+
+        def ask(request: Request, turn: int) -> Awaitable[Reply]:
+            return (code if request.provider == CHECK else judge).ask(request, turn)
+
+        sample = await judge.judged(grade_case(self.case, reply, ask))
         repeated = judge.gave_cached and not self.screening
         return replace(sample, reply=replace(reply, cached=True)) if repeated else sample
 
@@ -104,8 +111,8 @@ class GradedSamples:
 class WholeRecording(GradedSamples):
     """Every reply that was recorded for the case, however many are asked for."""
 
-    def __init__(self, source: RecordedReplies, scope: str, case: Case) -> None:
-        super().__init__(source, scope, case)
+    def __init__(self, source: RecordedReplies, scope: str, case: Case, live: LiveReplies) -> None:
+        super().__init__(source, scope, case, live=live)
         self._count = max(1, source.count(self._key))
 
     async def take(self, count: int) -> Sequence[Sample]:

@@ -47,7 +47,8 @@ class LiveStreams:
 
     def _new_stream(self, comparison: Comparison, case: Case, stage: Stage) -> GradedSamples:
         if case.rule.replayed:
-            return WholeRecording(self._recordings[comparison.suite], comparison.sample_group, case)
+            recording = self._recordings[comparison.suite]
+            return WholeRecording(recording, comparison.sample_group, case, self._source)
         other = comparison.control if case is comparison.head else comparison.head
         return GradedSamples(
             self._source,

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from gate.errors import MeasureError
+from gate.errors import MeasureError, Rejected
 from gate.grading.checks.with_model import Ask, Outcome
 from gate.grading.parse_reply import ABSENT, parse_json
 from gate.messages import CHECK, Reply, Request
@@ -14,19 +14,27 @@ from gate.text import shorten
 _PASSING_SCORE = 0.5
 
 
+class CheckFailed(MeasureError):
+    """The code crashed, or gave something that is no verdict."""
+
+
 async def check_in_code(check: Check, case: Case, text: str, reply: Reply, ask: Ask) -> Outcome:
-    """Raises MeasureError if the code crashes, or gives something that is no verdict."""
+    """Raises CheckFailed."""
     assert check.code
     calls = [{"name": c.name, "arguments": _parsed(c.arguments)} for c in reply.all_calls]
     given = {"input": case.input, "expect": case.grading.expect, "vars": case.vars}
     given |= {"tool_calls": calls, "history": case.history}
     # A worker passes `input` first, and each of `vars` to a function that has that parameter.
     params = {"input": text, "vars": given} if check.code.function else {"reply": text, **given}
-    said = (await ask(Request(CHECK, check.name, (), params=params, app=check.code), 0)).text
+    on_reply = f'The check {check.name}, on the reply "{shorten(text, 80)}"'
+    try:
+        said = (await ask(Request(CHECK, check.name, (), params=params, app=check.code), 0)).text
+    except Rejected as error:
+        raise CheckFailed(f"{on_reply}: {error}") from None
     passes, score, reason = _verdict(said)
     if passes is None:
-        raise MeasureError(
-            f"The check {check.name} gave {shorten(said, 100) or 'nothing'}. It should give true "
+        raise CheckFailed(
+            f"{on_reply}: It gave {shorten(said, 100) or 'nothing'}. It should give true "
             "or false, a score from 0 to 1, or an object with `score` or `pass`, and `reason`."
         )
     gave = "false" if score is None else f"{score:g}"

@@ -170,5 +170,6 @@ def judge_input(case: Case, text: str, reply: Reply) -> Mapping[str, Any]:
     known = {"earlier_turns": case.history, "tool_results": case.tool_results}
     context = {**case.vars, **{name: value for name, value in known.items() if value}}
     calls = [{"name": call.name, "arguments": call.arguments} for call in reply.tool_calls]
-    shown = {"input": case.input, "context": context, "reply": text}
+    said = text if case.turns else "\n\n".join(filter(None, [*reply.on_the_way, text])) or text
+    shown = {"input": case.input, "context": context, "reply": said}
     return {**shown, "tool_calls": calls} if calls and not case.turns else shown

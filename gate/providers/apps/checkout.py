@@ -6,6 +6,7 @@ Otherwise the control would run head's code, and every loss would look like drif
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from gate.providers.apps.processes import Processes
 
 INJECTED = Path(__file__).with_name("injected")
 SETUP_SECONDS = 900
+_CODE = re.compile(r"\.(pyc?|[cm]?[jt]sx?|rb|sh|jar|class|so|wasm)")
+"""An ignored file of code may have been built from head's."""
 _MAKE_VENV = (
     "import site, sys, venv; venv.create(sys.argv[1], symlinks=True); "
     "print(*site.getsitepackages(), sep='\\n')"
@@ -65,6 +68,12 @@ class TemporaryCheckout:
             ignored = (users.root / keys).is_file() and str(keys) not in tracked
             if ignored and not os.path.lexists(self.root / keys):
                 (self.root / keys).symlink_to(users.root / keys)
+        for folder, files, _ in walk(users.root) if app.borrows else ():
+            for path in ((folder / name).relative_to(users.root) for name in files):
+                is_data = str(path) not in tracked and not _CODE.fullmatch(path.suffix)
+                is_named = not app.borrows.isdisjoint(path.parts)
+                if is_data and is_named and not os.path.lexists(self.root / path):
+                    self._file(str(path)).symlink_to(users.root / path)
         if not app.setup and (copy := copy_node_modules(users.root, self.root, folders)):
             problem = f"{copy} is a copy of a package in your checkout"
             if isinstance(app.tree, Commit):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import chain, repeat
 
-from gate.suites.grading_rules import AnswerRules, Grading
+from gate.suites.grading_rules import AnswerRules, Check, Grading
 from gate.suites.types import BlockOn, Case, Floors, Suite, Tolerance
 from gate.text import list_ids
 
@@ -74,6 +74,8 @@ def _case_weakenings(old: Case, new: Case | None, base: Suite) -> Iterator[str]:
         yield "Edits the variables"
     if any(new.tool_results.get(name) != result for name, result in old.tool_results.items()):
         yield "Edits the tool results"
+    for name in sorted(new.tool_results.keys() - old.tool_results.keys()):
+        yield f"Gives the tool {name} a result, so a call to it is no longer unexpected"
     if [i.fingerprint for i in new.images] != [i.fingerprint for i in old.images]:
         has_pdf = any(image.is_pdf for image in (*old.images, *new.images))
         yield "Changes the files" if has_pdf else "Changes the images"
@@ -110,9 +112,16 @@ def _looser_grading(old: Grading, new: Grading) -> Iterator[str]:
         same = check.kind, check.value, check.turn
         kept = [c for c in new.checks if (c.kind, c.value, c.turn) == same]
         if not kept:
-            yield f"Removes or edits the check {check.name}"
+            yield f"Removes or edits the check {check.name}{_edited_code(check, new)}"
         elif check.critical and not any(other.critical for other in kept):
             yield f"Makes the check {check.name} no longer critical"
+
+
+def _edited_code(check: Check, new: Grading) -> str:
+    was = check.code.files if check.code else {}
+    now = next((one.code.files for one in new.checks if one.code and one.name == check.name), was)
+    edited = [path for path in was if was[path] != now.get(path)]
+    return f", by way of {list_ids(edited, 3)}" if edited else ""
 
 
 def _looser_tolerance(old: Tolerance, new: Tolerance) -> Iterator[str]:

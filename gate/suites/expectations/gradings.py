@@ -14,6 +14,8 @@ from gate.suites.readers.files import Files
 from gate.suites.readers.located_values import line_of, typed
 from gate.suites.types import BlockOn
 
+_ON_CALLS = ("calls_tool", "not_calls_tool", "calls_in_order")
+
 
 class GradingReader:
     def __init__(
@@ -37,10 +39,12 @@ class GradingReader:
 
     def _conversation(self, case: CaseSpec, location: Location) -> Grading:
         """The case's own `expect` and `checks` are for the last reply, but what they forbid is
-        forbidden in all. The suite's checks hold for all."""
+        forbidden in all, and its tool checks read all calls together. The suite's hold for each."""
         if case.expect is not None and case.turns[-1].expect is not None:
             raise location.error("is given for the last turn too. Keep one of the two.", "expect")
         own, turns = self._own(case, location), []
+        on_calls = tuple(check for check in own if check.kind in _ON_CALLS)
+        own = tuple(check for check in own if check.kind not in _ON_CALLS)
         for index, step in enumerate(case.turns):
             is_last, label = step is case.turns[-1], f"{location.label}: turn {index + 1}"
             line = line_of(location.document, ("turns", index)) or location.line
@@ -57,9 +61,10 @@ class GradingReader:
             replace(check, name=f"turn {number}: {check.name}", turn=number)
             for number, turn in enumerate(turns, 1)
             for check in turn.checks
+            if turn.expect is not None or check not in self.checks or not check.reads("expect")
         )
         alone = tuple(replace(turn, checks=()) for turn in turns)
-        return replace(turns[-1], fields={}, checks=checks, expect=None, turns=alone)
+        return replace(turns[-1], fields={}, checks=checks + on_calls, expect=None, turns=alone)
 
     def _own(self, case: CaseSpec, location: Location, *, fill: bool = True) -> tuple[Check, ...]:
         specs = self._filled(case.checks, case, location) if fill else case.checks

@@ -38,7 +38,7 @@ def require_results(
     """A call that gets no result ends the conversation, so only the last turn may ask for one."""
     for check in grading.checks:
         wanted = () if check.traits.forbids(check.value) or check.members else check.tools
-        for name in wanted if check.turn < len(grading.turns) else ():
+        for name in wanted if 0 < check.turn < len(grading.turns) else ():
             if name in offered and name not in results:
                 raise location.error(
                     f"turn {check.turn} should call {name}, and the conversation cannot go on "
