@@ -11,7 +11,7 @@ from gate.grading.fields import TEXT_IS_NO_NUMBER, wrong_fields
 from gate.grading.parse_reply import ABSENT, ParsedJson, read_record, visible_text
 from gate.grading.sandboxed import schema_mismatch
 from gate.messages import Reply, Sample
-from gate.suites.grading_rules import LONGEST_ANSWER, Grading, NonAnswer
+from gate.suites.grading_rules import LONGEST_ANSWER, Check, Grading, NonAnswer
 from gate.suites.judging import blocks_alone
 from gate.suites.types import Case
 from gate.text import shorten

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from gate.errors import InputError
 from gate.file_tree import Tree
 from gate.messages import APP, App
 from gate.suites import classes, warnings
@@ -52,7 +53,7 @@ def load_suite(
 
 def _checks_of(base: Tree, path: str) -> dict[str, App]:
     """The code of that suite's checks or, as it may have been renamed, of every suite's."""
-    found = {}
+    found: dict[str, App] = {}
     for one in [path] if path in base.paths() else suite_paths(base):
         with contextlib.suppress(InputError):
             checks = (
