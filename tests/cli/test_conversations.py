@@ -170,7 +170,7 @@ def test_a_change_cannot_excuse_a_call_by_giving_it_a_result(project, model):
 
     model.answer = answer
     case, keys = {"input": "Hi", "expect": "Done."}, {"tools": TOOLS}
-    suite(project, case, tool_results={"look_up": "ok"}, **keys)
+    suite(project, case, tool_results={"look_up": RESULTS["look_up"]}, **keys)
     project.release()
     suite(project, case, text="Pay.", tool_results=RESULTS, **keys)
     outcome = project.check()
