@@ -21,7 +21,8 @@ def build_suite_result(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteResult:
     plan = plan.graded
     copies = _copies(plan)
     cases = tuple(_noted(_case(case, evidence), copies) for case in plan.cases)
-    rows, chosen = suite_rows(plan, evidence), is_chosen(plan)
+    is_hidden = any(case.status is Status.WEAKENED for case in cases)  # Head's cases show no loss.
+    rows, chosen = suite_rows(plan, evidence, as_base=is_hidden), is_chosen(plan)
     counted = [row.counted for row in rows]
     unknown = [row.case.id for row in counted if row.sides is None]
     alone = [(c.head, r.head) for c, r in zip(plan.cases, cases, strict=True) if c.head and r.head]

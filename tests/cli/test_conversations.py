@@ -95,6 +95,7 @@ def test_a_change_cannot_hide_a_loss_by_editing_the_turns(project, model, turns)
     outcome = project.check()
     assert outcome.code == 1
     assert outcome.suite["weakenings"]
+    assert (outcome.suite["overall"]["before"], outcome.suite["overall"]["after"]) == (1, 0)
 
 
 LABELLED = [
