@@ -60,6 +60,7 @@ def test_a_declined_push_is_proposed_and_other_pull_requests_are_left_alone(runn
     runner.push()
     refused = runner.pushed().run()
     assert (refused.code, SIDE in refused.said("error")) == (3, True)
+    assert "set `github-token` to a user's token" in refused.said("error")
     for _ in range(2):
         assert "pull request 4" in runner.pushed().run(github_token=PERSONAL).summary
     assert [pull.body for pull in others] == ["Mine"] * 3
@@ -72,6 +73,12 @@ def test_a_token_that_may_not_read_its_own_name_posts_no_second_comment(runner, 
     steps = [job.run(github_token=PERSONAL) for _ in range(2)]
     assert len(github.comments) == 1
     assert "Gitea answered 403: read:user" in steps[1].said("warning")
+
+
+def test_accepted_losses_that_cannot_be_read_are_reported(runner, github):
+    github.intercept = lambda call: refusal(404, "No") if "/pulls" in call.path else None
+    step = runner.job("workflow_dispatch").run()
+    assert (step.code, "Accepted losses could not be read" in step.said("warning")) == (0, True)
 
 
 def test_when_every_branch_declines_the_advice_is_not_about_permissions(runner):

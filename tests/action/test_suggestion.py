@@ -90,15 +90,18 @@ def test_a_key_in_the_old_text_is_not_offered(runner, github):
 
 
 @pytest.mark.parametrize("method", ["GET", "POST"])
-def test_a_refusal_is_only_a_warning(runner, github, method):
+def test_a_refusal_is_only_a_warning_and_a_reused_verdict_tries_again(runner, github, method):
     refused = method, "/repos/example/prompts/pulls/1/comments"
     github.intercept = lambda call: (
         refusal(422, "No") if (call.method, call.path.partition("?")[0]) == refused else None
     )
-    step = runner.pull_request(runner.open_pull(EDITED)).run(fail_on="never")
+    job = runner.pull_request(runner.open_pull(EDITED))
+    step = job.run(fail_on="never")
     assert step.result == (0, "regression")
     assert "use the patch" in step.said("warning")
     assert "```diff" in github.comment
+    github.intercept = lambda call: None
+    assert (job.run().calls, len(github.line_comments)) == (0, 1)
 
 
 def diff(before, after, *names):

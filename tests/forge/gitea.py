@@ -18,7 +18,7 @@ from tests.forge.tools import free_port, program
 from tests.support.runner import Job
 
 USER, PASSWORD = "maintainer", "only-on-loopback"
-_PATIENCE = 60
+_PATIENCE = 180
 _SETTINGS = """\
 RUN_MODE = prod
 [server]
