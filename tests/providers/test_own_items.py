@@ -1,5 +1,7 @@
 """The tool loop gives a provider its own items back, and keeps them out of everything else."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.support.server import Response
@@ -71,3 +73,11 @@ def test_an_odd_reply_can_still_be_sent_back(project, model, message):
     sent = model.bodies[-1]["messages"][2]
     assert sent["tool_calls"][0]["id"]
     assert not sent.keys() & {"function_call", "annotations", "refusal"}
+
+
+@pytest.mark.parametrize("api", ["chat", "responses", "messages"])
+def test_the_stand_in_refuses_a_loop_that_drops_the_signature(project, model, api):
+    loop(project, model, {"reasoning": "Look first.", "tool_calls": [SIGNED]}, api=api)
+    last = model.calls[-1]
+    assert model.respond(last).status == 200
+    assert model.respond(replace(last, data=last.data.replace(b"signed-", b""))).status == 400
