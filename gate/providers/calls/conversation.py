@@ -94,6 +94,7 @@ class Conversation:
         made = self.calls[first:]
         calls = tuple(call for one in made for call in one.tool_calls)
         every = tuple(call for one in made for call in one.all_calls)
+        reply = replace(reply, on_the_way=tuple(one.text for one in made[:-1] if one.text.strip()))
         return replace(reply, tool_calls=calls, with_built_in=every if every != calls else ())
 
     def _tool_messages(self, reply: Reply, own: Message) -> Iterator[Message]:
