@@ -24,9 +24,10 @@ def sort(text):
     send(model="m", system=BASE_PROMPT + " Sort the complaint.", messages=[user(text)])
 def reply(text, formal):
     system = "You answer the customers of a bank."
-    if formal:
-        system += " Be formal."
+    for rule in formal:
+        system += rule
     send(model="m", system=system, messages=[user(text)])
+    return "A"
 """
 
 
@@ -43,7 +44,7 @@ def route(project, model):
 
 def test_the_only_prompt_is_taken_and_its_variables_are_named(route, model):
     assert "The prompt is app/route.ts::POST." in route.started.out
-    assert "  plan, for plan\n  said, for said\n" in route.started.out
+    assert "  plan\n  said\n" in route.started.out
     assert "{{x}} is sent as it is written" in route.started.out
     assert [
         {"role": "system", "content": f"{PROMPT}Plan: gold. Never write {{{{x}}}}."},
@@ -65,7 +66,8 @@ def test_a_harmful_line_is_shown_named_and_patched(route):
 
 def test_an_edit_that_makes_the_prompt_unreadable_is_no_pass(route):
     route.write(
-        "app/route.ts", ROUTE.replace("const system = ", "const system = x ? 'Be rude.' : ")
+        "app/route.ts",
+        ROUTE.replace("const system = ", "const system = ['Be rude.', 'Be kind.'][x] + "),
     )
     checked = route.gate("check")
     assert (checked.code, "init --command" in checked.text) == (2, True)
@@ -93,7 +95,7 @@ def test_a_message_that_cannot_be_read_is_said_to_be_left_out(project):
         "a.py",
         """\
         def ask(text, short):
-            words = "Sort this in one word: " if short else "Sort this with a reason: "
+            words = ["Sort this in one word: ", "Sort this with a reason: "][short]
             send(messages=[{"role": "system", "content": "You sort complaints."},
                            {"role": "user", "content": words + text}])
         """,

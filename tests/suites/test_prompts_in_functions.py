@@ -34,15 +34,9 @@ PYTHON = [
     'return f"{Texts.HELLO} {a}"',
 ]
 PYTHON_REFUSED = [
-    'p = "Sort it"\nif a:\n    p += " well"\nreturn p',
     'p = "Sort it"\nfor x in a:\n    p += x\nreturn p',
-    'p = "Sort it"\np = p + "!"\nreturn p',
-    'if a:\n    return "One way"\nreturn "Another way"',
-    'return "One way" if a else "Another way"',
-    'extra = ""\nif a:\n    extra = "Be brief."\nreturn f"Sort. {extra}"',
     'return f"Sort. {TONES[a]}"',
     'if not a:\n    a = "Look at this code for bugs and risks"\nreturn f"{a}: {b}"',
-    'x = f"Greet {a} by name, and thank them warmly." if a else ""\nreturn f"Sort. {x}"',
     'return f"Sort. {[x.upper() for x in LABELS]}"',
     'parts = ["Sort it"]\nif a:\n    parts.append("well")\nreturn " ".join(parts)',
     'p = "Sort it"\ndef g():\n    nonlocal p\n    p = "No"\ng()\nreturn p',
@@ -50,14 +44,17 @@ PYTHON_REFUSED = [
     'a = a or "Sort it well"\nreturn send(model="m", system=a)',
     'send(system="Sort it well", model="m")\nsend(system="Grade it well", model="m")',
     'm = [{"role": "system", "content": "Sort"}]\nm[0]["content"] += a\nsend(messages=m)',
-    'p = "Sort it"\nsend(system=p, model="m")\np += " well"',
+    'p = "Sort it"\nfor x in a:\n    send(system=p, model="m")\n    p += " well"',
+    'return send(system=[{"text": "Sort it."}, {"text": "Be brief."}], model="m")',
+    'return f"Sort. {RULES}"',
     'return send(system=open("p.txt").read(), model="m")',
     'p = "aaaa aaaa"\n' + "p += p\n" * 40 + "return p",
 ]
 PYTHON_FILE = """\
-import json, textwrap
+import json, pathlib, textwrap
 TOP = "Top {t}"
 N = 3
+RULES = pathlib.Path(json.__file__).read_text()
 FORM = "{} for {who} {{}}"
 LABELS = ["one", "two"]
 TONES = {"a": "Be very calm.", "b": "Be dry."}
@@ -84,7 +81,7 @@ JAVASCRIPT = [
     "return String.raw`\\d ${a}`;",
 ]
 JAVASCRIPT_REFUSED = [
-    "let p = 'Sort it';\nif (a) p += ' well';\nreturn p;",
+    "let p = 'Sort it';\nif (a) { const p = 'Other'; }\nreturn p;",
     "let p = 'Sort it';\nfor (const x of a) { p += x; }\nreturn p;",
     "let p = 'Sort it';\n[a].forEach((x) => { p += x; });\nreturn p;",
     "let p = 'Sort it';\nfor (p of a) {}\nreturn p;",
@@ -93,7 +90,6 @@ JAVASCRIPT_REFUSED = [
     "const p = 'Sort it';\n{ const p = 'Other'; send({system: p, model: 'm'}); }",
     "{ const TOP = 'Mine'; }\nreturn TOP;",
     "return [a].map((TOP) => send({system: TOP, model: 'm'}));",
-    "return `Sort. ${a ? 'Be brief.' : ''}`;",
     "return `Sort. ${LABELS.map((x) => x + 1).join()}`;",
     "const parts = ['Sort it'];\nif (a) parts.push('well');\nreturn parts.join(' ');",
     "switch (a) { case 1: return 'One way'; }",
@@ -310,9 +306,3 @@ def test_a_template_of_one_text(call):
 )
 def test_code_that_only_reads_leaves_a_constant_readable(source):
     assert ours({"p.py": source}, "p.py::S") == "a b"
-
-
-def test_a_part_that_the_called_function_adds_to_is_not_taken_for_the_whole():
-    source = 'def ask(system):\n    send(model="m", system=f"{system} Reply as JSON.")\n'
-    source += 'def f():\n    ask(system="Sort it well")'
-    assert refusal({"p.py": source}, prompt="p.py::f").startswith("evals/p.py:2: f is not")

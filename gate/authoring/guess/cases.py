@@ -15,6 +15,7 @@ from gate.suites.cases.load import read_cases, read_grid
 from gate.suites.format.case import CaseSpec
 from gate.suites.format.errors import Location
 from gate.suites.format.suite import ColumnsSpec
+from gate.suites.prompts.code.texts import INPUT_NAME
 from gate.suites.readers.files import Files
 
 _REPLY_COLUMNS = ("output", "answer")
@@ -75,6 +76,7 @@ class CaseFile:
         names, needed = found.names, found.names - found.optional
         plain = Columns(spec, ())
         obvious = [name for name in sorted(names) if name == "input" or plain.role(name) == "input"]
+        obvious = [name for name in obvious if _may_be_input(name, found)]
         input_var = found.input_var or (obvious[0] if obvious else None)
         if not self.reference:
             only = len(needed) == 1 and self._takes_input(min(needed), found, [])
@@ -97,7 +99,12 @@ class CaseFile:
     def _takes_input(self, name: str, found: FoundPrompt, cases: Sequence[Location]) -> bool:
         inputs = [str(text) for case in cases for text in values_of_key(case, "input")]
         reference = "system" if found.kind == "system prompt" else self.prompt_reference
-        return may_take_input(name, found.text, reference, inputs)
+        return _may_be_input(name, found) and may_take_input(name, found.text, reference, inputs)
+
+
+def _may_be_input(name: str, found: FoundPrompt) -> bool:
+    """In a system prompt that code builds, a name such as `text` is a document."""
+    return found.kind != "system prompt" or bool(INPUT_NAME.search(name))
 
 
 def _variables(cases: Sequence[Location]) -> set[str]:

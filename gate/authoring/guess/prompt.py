@@ -11,10 +11,11 @@ from gate.errors import InputError
 from gate.suites.prompts.chat_files.load import open_chat_file
 from gate.suites.prompts.chat_files.messages import input_names
 from gate.suites.prompts.chat_files.types import mapping
-from gate.suites.prompts.code.texts import Text, fill, variables
+from gate.suites.prompts.code.texts import INPUT_NAME, Text, fill, variables
 from gate.suites.prompts.messages import read_messages
 from gate.suites.prompts.plain_text import why_not_plain
 from gate.suites.prompts.references import (
+    CODE,
     DOCUMENTS,
     as_application,
     locate,
@@ -63,11 +64,10 @@ def find_prompt(
         if not _is_whole(built):
             kind: Any = "system prompt" if built.role in ("system", "developer") else "one message"
             return FoundPrompt(kind, text, None, names)
-        last = {variable.name for variable in variables(parts[-1])}
-        is_input = built.messages[-1][0] == "user" and len(last) == 1
-        return FoundPrompt(
-            "list of messages", text, None, names, input_var=min(last) if is_input else None
-        )
+        last = {one.name for one in variables(parts[-1]) if built.messages[-1][0] == "user"}
+        last = set(filter(INPUT_NAME.search, last)) or last
+        input_var = min(last) if len(last) == 1 else None
+        return FoundPrompt("list of messages", text, None, names, input_var=input_var)
     listed = _is_list(path, key, files) and not built
     if listed:
         text = "\n".join(message.text or "" for message in read_messages(reference, files)[0])
@@ -105,11 +105,14 @@ def only_prompt(path: str, files: Files, command: Callable[[str], str]) -> str:
 
 def code_notes(reference: str, files: Files) -> list[str]:
     """What was left to the cases, or left out, of a prompt that code builds."""
-    if not (built := read_built(*locate(reference, files), files)):
-        return []
+    (path, key), notes = locate(reference, files), []
+    if path.lower().endswith(CODE) and (at := open_source(path, files).longer_text(key)):
+        notes.append(f"{at.path}:{at.line} puts {key} inside a longer text, which is not sent.")
+    if not (built := read_built(path, key, files)):
+        return notes
     found = {v.name: v.expression for part in _built_parts(built) for v in variables(part)}
-    notes = ["Each case gives these variables, for values that the code works out:"] * bool(found)
-    notes += [f"  {name}, for {shorten(code, 100)}" for name, code in found.items()]
+    notes += ["Each case gives these variables, for values that the code works out:"] * bool(found)
+    notes += [f"  {n}" + f", for {shorten(code, 100)}" * (code != n) for n, code in found.items()]
     literal = "".join(fill(part) for part in _built_parts(built) if isinstance(part, Text))
     if braces := re.search(r"\{\{? ?\w+ ?\}\}?", literal):
         notes.append(f"{braces[0]} is sent as it is written, since no code here fills it in.")

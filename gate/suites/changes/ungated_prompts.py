@@ -1,4 +1,4 @@
-"""Noticing an edit that no suite reads: a prompt beside a gated one, or the model at the call."""
+"""Noticing an edit that no suite reads: a prompt beside a gated one, or code at the call."""
 
 import posixpath
 import re
@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from gate.file_tree import Tree, is_edited
-from gate.suites.prompts.references import CODE, DOCUMENTS
+from gate.suites.prompts.references import CODE, DOCUMENTS, wording
+from gate.suites.readers.files import Files
 from gate.suites.types import Suite
-from gate.text import list_ids
+from gate.text import list_ids, shorten
 
 _ENDINGS = (".md", ".txt", ".prompt", ".prompty", ".j2", ".jinja", ".jinja2", ".tmpl")
 _NOT_PROMPTS = re.compile(
@@ -22,7 +23,8 @@ _MODEL = re.compile(
 
 
 def changed_models(base: Tree, head: Tree, old: Suite, new: Suite) -> Iterator[str]:
-    """A notice for each of the prompt's files that moves on from the model that the suite names."""
+    """Notices for code that moves on from the suite's model, its temperature or its wording."""
+    yield from _unsent_edits(base, head, old, new)
     for path in new.prompt_files if old.model == new.model and not new.app else ():
         if path.lower().endswith((*CODE, *DOCUMENTS)) and is_edited(base, head, path):
             before, after = (
@@ -38,6 +40,25 @@ def changed_models(base: Tree, head: Tree, old: Suite, new: Suite) -> Iterator[s
                     f"{path} changes the model{now}, but the suite {new.name} still names "
                     f"{new.model}, so that change was not measured. Set `model` in {new.path}."
                 )
+
+
+def _unsent_edits(base: Tree, head: Tree, old: Suite, new: Suite) -> Iterator[str]:
+    """A notice if a prompt's code gains or loses wording that is in no case's request."""
+    for reference in dict.fromkeys(one for one in new.prompt_sources if one in old.prompt_sources):
+        before, after = (wording(reference, Files(tree, "")) for tree in (base, head))
+        if texts := _unsent(after - before, new) or _unsent(before - after, old):
+            yield (
+                f'The code of {reference} changes "{shorten(texts[0], 60)}", which no case of '
+                f"{new.name} sends, so that change was not measured. Add a case that sends it, or "
+                "gate the code as an application."
+            )
+
+
+def _unsent(texts: set[str], suite: Suite) -> list[str]:
+    sent = {str(m["content"]) for case in suite.cases if texts for m in case.request.messages}
+    sent.add("" if suite.temperature is None else f"temperature {suite.temperature:g}\n")
+    parts = (part.strip() for text in texts for part in re.split(r"\{\w*\}|[{}\n]", text))
+    return sorted(part for part in parts if not any(part in one for one in sent))
 
 
 def edited_neighbours(base: Tree, head: Tree, prompts: Collection[str]) -> Iterator[str]:

@@ -177,7 +177,7 @@ def require_input_var(spec: SuiteSpec, names: Collection[str], location: Locatio
     if "input_var" in spec.model_fields_set and spec.input_var not in names:
         raise location.error(
             f"the prompt has no placeholder {spec.input_var}, so production would send no "
-            "input. Put it back in the prompt, or remove this key.",
+            "input. Put it back in the prompt, give its new name here, or remove this key.",
             "input_var",
         )
 

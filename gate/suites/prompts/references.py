@@ -95,6 +95,16 @@ def read_built(path: str, key: str, files: Files) -> "CodePrompt | None":
     return None
 
 
+def wording(reference: str, files: Files) -> set[str]:
+    """The texts in the code around a prompt that code builds."""
+    path, _, key = reference.partition("::")
+    with contextlib.suppress(InputError):
+        return (
+            open_source(path, files).wording(key) if key and path.lower().endswith(CODE) else set()
+        )
+    return set()
+
+
 def as_application(path: str, function: str | None = None) -> str:
     """The next step for a prompt that only running the code would give."""
     start = "To run the code, gate it as an application: `prompt-gate init"
@@ -140,9 +150,7 @@ def read_part(path: str, key: str, files: Files) -> tuple[Any, list[str]]:
 
         value, read = read_python(path, key.partition(".")[0], files)
     elif path.lower().endswith(JAVASCRIPT):
-        from gate.suites.prompts.code.scopes import in_sandbox
-
-        value = in_sandbox("javascript_constants", "read_javascript", files.text(path), path)
+        value = open_source(path, files).constants(key.partition(".")[0])
     elif path.lower().endswith(DOCUMENTS):
         value = read_document(files.text(path), path)
     else:

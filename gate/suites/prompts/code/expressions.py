@@ -1,11 +1,8 @@
 """Working out the text that an expression builds, from its source alone.
 
-A name is followed only if it gets its value in one place, and is at most added to in that same
-block. Any other value that is put into a text becomes a variable, unless it has wording of its own.
+A name is followed through its assignments and the conditions around them. Any other value that is
+put into a text becomes a variable, unless it has wording of its own.
 """
-
-# The nodes are given attributes that `ast` does not declare.
-# mypy: disable-error-code="attr-defined, union-attr"
 
 import ast
 import contextlib
@@ -16,20 +13,11 @@ import textwrap
 from functools import partial
 from typing import Any
 
-from gate.suites.prompts.code import texts
-from gate.suites.prompts.code.constants import Access, Computed, NotConstant, Use, Values
+from gate.suites.prompts.code import origins, texts
+from gate.suites.prompts.code.constants import Computed, NotConstant, Values
 from gate.suites.prompts.code.javascript_literals import WHITESPACE, as_json, as_string
-from gate.suites.prompts.code.origins import (
-    MOST_STEPS,
-    SELF,
-    Arguments,
-    Origins,
-    is_template,
-    library_name,
-    options,
-    returned,
-)
-from gate.suites.prompts.code.python_uses import ANY_NAME, follow
+from gate.suites.prompts.code.origins import MOST_STEPS, SELF, Arguments, Origins, options
+from gate.suites.prompts.code.python_uses import ANY_NAME
 from gate.suites.prompts.code.scopes import (
     FUNCTIONS,
     Code,
@@ -38,6 +26,7 @@ from gate.suites.prompts.code.scopes import (
     assigned,
     bindings,
     branch,
+    is_condition,
     key_of,
     place,
     position,
@@ -53,15 +42,15 @@ _HARMLESS_DECORATORS = re.compile(r"(static|class)method|(cached_)?property|(lru
 class Unreadable(Exception):
     """Wording that only running the code would settle. It cannot be left to a variable."""
 
-    def __init__(self, at: Computed) -> None:
-        self.at = at
+    def __init__(self, cause: Computed) -> None:
+        self.cause = cause
 
 
 class Reader(Origins):
     """Reads one prompt. `paths` are the files that it is built from."""
 
-    def __init__(self, code: Code) -> None:
-        super().__init__(code)
+    def __init__(self, code: Code, *, is_plain: bool = False) -> None:
+        super().__init__(code, is_plain=is_plain)
         self._steps = 0
         self._variables: dict[Any, Variable] = {}
 
@@ -77,8 +66,8 @@ class Reader(Origins):
             raise NotConstant(error.cause, place(node)) from None
         except (ValueError, KeyError, RecursionError):
             raise Unreadable(place(node)) from None
-        if isinstance(found, Computed):
-            raise NotConstant(found)
+        if isinstance(found, Computed) or (self._is_plain and isinstance(found, Text)):
+            raise NotConstant(found, place(node))
         self._steps += len(found) // 1000 if isinstance(found, str) else 0
         return found
 
@@ -95,21 +84,43 @@ class Reader(Origins):
             if not style and (fill(found) or not isinstance(node, ast.Name)):
                 return found
         except (NotConstant, TypeError) as error:
-            if self.has_wording(node, given):
+            if self._is_plain or self.has_wording(node, given):
                 raise Unreadable(getattr(error, "cause", None) or place(node)) from None
         self.paths, self._variables = self.paths[:paths], known
         if isinstance(node, ast.Name) and len(own := bindings(node)) == 1 and own[0] in given:
-            return self.piece(
-                *given[own[0]],
-                name or node.id * (not isinstance(given[own[0]][0], ast.Name)),
-                style,
-            )
+            inner, theirs = given[own[0]]
+            return self.piece(inner, theirs, name or node.id * (type(inner) is not ast.Name), style)
+        return self._left_to_case(node, given, name, style)
+
+    def _left_to_case(self, node: Node, given: Arguments, name: str, style: str = "") -> Variable:
+        is_python = node.file.is_python
         source = written(node)
         write: Any = as_json if "JSON.stringify" in source else str if is_python else as_string
         write = json.dumps if "json.dumps" in source else style.format if style else write
         shown = f"{source}{style[1:-1]}"
         key = shown, *(call for one, (call, _) in given.items() if isinstance(one, FUNCTIONS))
         return self._variable(key, name or _name(node), shown, write, styled="!" in style)
+
+    def _choice(self, test: Node, given: Arguments, yes: Piece, no: Piece) -> Piece:
+        """A choice of wordings. Each case answers the test, unless the code does."""
+        wanted: Any = None
+        match test:
+            case ast.UnaryOp(op=ast.Not(), operand=inner):
+                return self._choice(inner, given, no, yes)
+            case ast.Compare(left=left, ops=[ast.Eq()], comparators=[ast.Constant(str(one))]):
+                test, wanted = left, one
+        if not (fill(yes) + fill(no)).strip():
+            raise NotConstant(place(test))
+        if isinstance(known := self.item(test, given), str | int | float | None):
+            return yes if (known if wanted is None else known == wanted) else no
+        is_name = isinstance(test, ast.Name | ast.Attribute | ast.Subscript)
+        asked = self.piece(test, given) if is_name and key_of(test) != "length" else None
+        if not isinstance(asked, Variable):
+            asked = self._left_to_case(test, given, "if_" * (wanted is None) + _name(test))
+        note = "true or false" if wanted is None else f"compared with {wanted!r}"
+        write, shown = partial(texts.holds, wanted), f"{asked.expression} ({note})"
+        answer = Variable(asked.name, shown, write, writes_text_too=True)
+        return Text((answer, yes, no), texts.choose)
 
     def template(self, node: Node, given: Arguments) -> Text:
         """A text whose `{fields}` are filled later."""
@@ -136,11 +147,11 @@ class Reader(Origins):
             return found
         raise NotConstant(place(node))
 
-    def _item(self, node: Node, given: Arguments) -> Any:
+    def item(self, node: Node, given: Arguments) -> Any:
         try:
             return self.value(node, given)
         except (NotConstant, Unreadable) as error:
-            return getattr(error, "cause", None) or place(node)
+            return error.cause or place(node)
 
     def _value(self, node: Node, given: Arguments) -> Any:
         match node:
@@ -152,31 +163,48 @@ class Reader(Origins):
                 return self.piece(inner, given, style=_style(node))
             case ast.BinOp(op=ast.Add(), left=left, right=right) if self._is_text(node, given):
                 return build(concatenate, self.piece(left, given), self.piece(right, given))
+            case ast.IfExp(test, yes, no) | ast.BoolOp(ast.Or(), [test as yes, no]):
+                return self._choice(test, given, self.piece(yes, given), self.piece(no, given))
             case ast.Await(value=inner):
                 return self.value(inner, given)
             case ast.List(elts=items) | ast.Tuple(elts=items):
-                if not any(isinstance(item, ast.Starred) for item in items):
-                    found = [self._item(item, given) for item in items]
-                    return tuple(found) if isinstance(node, ast.Tuple) else found
-            case ast.Dict(keys=keys) if all(isinstance(key, ast.Constant) for key in keys):
-                return {key: self._item(item, given) for key, item in options(node).items()}
+                found = [one for item in items for one in self._spread(item, given)]
+                return tuple(found) if isinstance(node, ast.Tuple) else found
+            case ast.Dict():
+                return self._mapping(node, given)
             case ast.Name() | ast.Attribute() | ast.Subscript():
                 return self._named(node, given)
             case ast.Call():
                 return self._call(node, given)
         raise NotConstant
 
+    def _spread(self, node: Node, given: Arguments) -> Any:
+        if not isinstance(node, ast.Starred):
+            return [self.item(node, given)]
+        if not isinstance(found := self.value(node.value, given), list | tuple):
+            raise NotConstant
+        return found
+
+    def _mapping(self, node: Node, given: Arguments) -> dict[str, Any]:
+        table: dict[str, Any] = {}
+        for key, item in zip(node.keys, node.values, strict=True):
+            name = self.item(key or getattr(item, "value", item), given)
+            if key and isinstance(name, str | int | float):
+                table[as_string(name)] = self.item(item, given)
+            else:  # Unless it is known, it may replace any earlier entry.
+                table |= name if isinstance(name, dict) else dict.fromkeys(table, place(item))
+        return table
+
     def _is_text(self, node: Node, given: Arguments) -> bool:
         """Whether a sum joins texts, and does not add numbers."""
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
             return self._is_text(node.right, given) or self._is_text(node.left, given)
-        return isinstance(node, ast.JoinedStr) or isinstance(self._item(node, given), str | Text)
+        return isinstance(node, ast.JoinedStr) or isinstance(self.item(node, given), str | Text)
 
-    def named(self, target: Node) -> Any:
+    def named(self, target: Node, found: list[Node] | None = None) -> Any:
         """The value that an assignment's target has wherever it is used."""
-        found = self.places(target) or [target]
-        value = self.bound(found, None, {})
-        return self._as_used(target, found[0], value)
+        found = found or self.places(target) or [target]
+        return self._as_used(target, found[0], self.bound(found, None, {}))
 
     def _named(self, node: Node, given: Arguments) -> Any:
         if found := self.places(node):
@@ -191,57 +219,81 @@ class Reader(Origins):
 
     def bound(self, found: list[Node], use: Node, given: Arguments) -> Any:
         """The value that these places give to a name by the time of `use`, or else in the end."""
-        first, *later = found
-        module, block = first.file, branch(first)
-        if module.rebound and first.scope is module:
-            raise NotConstant(Computed(module.path, module.rebound))
-        stars = (
-            module.bindings.get(ANY_NAME, ()) if module.is_python and first.scope is module else ()
-        )
-        for other in [*later, *(star for star in stars if star.lineno > first.lineno)]:
-            adds = isinstance(other.parent, ast.AugAssign) and isinstance(other.parent.op, ast.Add)
-            is_local = not use or use.scope is other.scope or other.scope is module
-            if not (adds and branch(other) == block and is_local) or use in ast.walk(other.parent):
-                raise NotConstant(place(other))
-            if use and use.scope is other.scope and position(use) < position(other):
-                raise NotConstant(place(other))
-        if use and block is not first.scope and block not in map(branch, ancestors(use)):
+        first, module, around = found[0], found[0].file, list(ancestors(use))
+        stars = module.bindings.get(ANY_NAME, ()) if module.is_python else ()
+        lines = [module.rebound, *(star.lineno for star in stars if star.lineno > first.lineno)]
+        if first.scope is module and any(lines):
+            raise NotConstant(Computed(module.path, max(lines)))
+        if found[1:]:
+            return self._rebound(found, use, given)
+        if use and branch(first) is not first.scope and branch(first) not in map(branch, around):
             raise NotConstant(place(first))
-        if isinstance(first, ast.arg) and first in given and not later:
+        if first in given:
             return self.value(*given[first])
-        if not (expression := assigned(first)) or _may_be_replaced(first, use):
+        if not assigned(first) or _may_be_replaced(first, use):
             raise NotConstant(place(first))
-        if not later:
-            return self.value(expression, given)
-        added = (self.piece(other.parent.value, given) for other in later)
-        return build(concatenate, self._text(expression, given), *added)
+        return self.value(assigned(first), given)
+
+    def _rebound(self, found: list[Node], use: Node, given: Arguments) -> Any:
+        """The text in a name that is set in several places, all in one block of statements."""
+        first, home, around = found[0], found[0].scope, list(ancestors(use))
+        for other in found[1:]:
+            is_same = other.scope is home and getattr(other, "assigns", first.file.is_python)
+            if not is_same or (use and home not in (use.scope, first.file)):
+                raise NotConstant(place(other))
+        if use and use.scope is home:  # In `p = p.strip()`, the name still has its earlier value.
+            before = [one for one in found if position(one) < position(use)]
+            if before != found and branch(use) is not home:
+                raise NotConstant(place(found[-1]))
+            found = [one for one in before if one.parent not in around]
+        top = first.parent
+        while is_condition(top.parent) and top.parent not in around:
+            top = top.parent
+        fields = (one for _, one in ast.iter_fields(top.parent) if isinstance(one, list))
+        block = next((one for one in fields if top in one), [])
+        is_inside = all({*block} & {*ancestors(one)} for one in found)
+        is_reached = not use or branch(top) is home or branch(top) in map(branch, around)
+        value = self._after(block, found, None, given) if is_inside and is_reached else None
+        if value is None or not (isinstance(value, str) or fill(value).strip()):
+            raise NotConstant(place([first, *found][-1]))
+        return value
+
+    def _after(self, block: list[Node], found: list[Node], value: Any, given: Arguments) -> Any:
+        """What a name holds once these statements have run. `found` are the places that set it."""
+        for step in block:
+            if not (inside := [one for one in found if step in ancestors(one)]):
+                continue
+            if is_condition(step):
+                sides = [self._after(one, found, value, given) for one in (step.body, step.orelse)]
+                value = None if None in sides else self._choice(step.test, given, *sides)
+            elif inside[0].parent is step and (new := assigned(inside[0])):
+                value = self.piece(new, given) if written(new) else None
+            elif value is not None and isinstance(step, ast.AugAssign) and type(step.op) is ast.Add:
+                value = build(concatenate, value, self.piece(step.value, given))
+            else:
+                raise NotConstant(place(inside[0]))
+        return value
 
     def _as_used(self, use: Node, first: Node, value: Any) -> Any:
         """A list or a mapping loses the items that any other mention of it may change."""
-        if isinstance(value, list | dict | tuple):
-            values, held = Values(), list(value) if isinstance(value, tuple) else value
-            if isinstance(value, tuple) and all(isinstance(item, str) for item in value):
-                return value
-            values.hold("", held)
-            for other in {*use.file.mentions[key_of(use)], *first.file.mentions[key_of(first)]}:
-                same = not isinstance(other, ast.Name) or first in self.places(other)
-                if same and other is not use and isinstance(other.ctx, ast.Load):
-                    keys, access = follow(other, {one: one.parent for one in ancestors(other)})
-                    if getattr(other.parent, "copies", False):
-                        access = Access.TAKES_ITEMS
-                    values.use("", Use(place(other), keys, access))
-            return held or place(use)  # An empty one is there to be filled.
-        return value
+        is_fixed = isinstance(value, tuple) and all(isinstance(item, str) for item in value)
+        if is_fixed or not isinstance(value, list | dict | tuple):
+            return value
+        values, held = Values(), list(value) if isinstance(value, tuple) else value
+        values.hold("", held)
+        for change in self.changes(use, first):
+            values.use("", change)
+        return held if held or self._is_plain else place(use)  # An empty one is to be filled.
 
     def _call(self, node: Node, given: Arguments) -> Any:
         function, args, name = node.func, node.args, key_of(node.func)
-        if is_template(node):
+        if origins.is_template(node):
             named = options(node)
             style = named.get("template_format") or named.get("templateFormat")
-            if style and self._item(style, given) != "f-string":
+            if style and self.item(style, given) != "f-string":
                 raise Unreadable(place(node))
             return self.template(named.get("template") or [*args, function][0], given)
-        library = library_name(function)
+        library = origins.library_name(function)
         if len(args) == 1 and library in ("textwrap.dedent", "inspect.cleandoc"):
             step = textwrap.dedent if library == "textwrap.dedent" else inspect.cleandoc
             return build(step, self._text(args[0], given))
@@ -249,31 +301,39 @@ class Reader(Origins):
             return self._tagged(library, node, given)
         if library in ("json.dumps", "JSON.stringify"):
             return self._json(node, given)
-        if len(found := self.places(function)) == 1:
-            callee = found[0] if isinstance(found[0], FUNCTIONS) else assigned(found[0])
-            if isinstance(callee, FUNCTIONS):
-                return self.result(callee, given | _arguments(node, callee, given))
+        if callee := self.callee(node):
+            return self.result(callee, origins.arguments(node, callee, given))
         if isinstance(function, ast.Attribute) and not hasattr(node, "tag"):
             return self._method(node, function.value, name, given)
         raise NotConstant
 
     def result(self, function: Node, given: Arguments) -> Any:
-        """What a function returns, if it does so in one place and in no branch."""
-        ends = returned(function)
+        """What a function returns. Several returns are read only if they choose a wording."""
+        ends = origins.returned(function)
         names = (key_of(getattr(one, "func", one)) for one in function.decorator_list)
-        if len(ends) != 1 or branch(ends[0]) is not function or isinstance(ends[0], ast.Yield):
-            raise NotConstant(*map(place, ends))
         if given and not all(map(_HARMLESS_DECORATORS.fullmatch, names)):
             raise NotConstant(place(function))
-        return self.value(ends[0].value, given)
+        if len(ends) == 1 and branch(ends[0]) is function and type(ends[0]) is ast.Return:
+            return self.value(ends[0].value, given)
+        if not self.has_wording(function, given):
+            raise NotConstant(*map(place, ends))
+        return self._returned(function.body, ends, given)
+
+    def _returned(self, block: list[Node], ends: list[Node], given: Arguments) -> Piece:
+        for at, step in enumerate(block, 1):
+            if isinstance(step, ast.Return) and step.value:
+                return self.piece(step.value, given)
+            if any(step in ancestors(end) for end in ends):
+                if not is_condition(step):
+                    break
+                yes = self._returned(step.body + block[at:], ends, given)
+                no = self._returned(step.orelse + block[at:], ends, given)
+                return self._choice(step.test, given, yes, no)
+        raise NotConstant(*map(place, ends[::-1]))
 
     def _json(self, node: Node, given: Arguments) -> str:
         args = [self.value(arg, given) for arg in node.args]
-        named = {
-            key: self.value(item, given)
-            for key, item in options(node).items()
-            if node.file.is_python
-        }
+        named = {one.arg: self.value(one.value, given) for one in node.keywords}
         with contextlib.suppress(TypeError):
             match node.file.is_python, args:
                 case True, [data] if named.get("indent") in (None, 1, 2, 4):
@@ -284,7 +344,7 @@ class Reader(Origins):
 
     def _tagged(self, library: str, node: Node, given: Arguments) -> str | Text:
         (inner,), is_tag = node.args, hasattr(node, "tag")
-        if is_tag and isinstance(inner, ast.JoinedStr):
+        if is_tag and hasattr(inner, "written"):
             parts, raw = [self.value(part, given) for part in inner.values], inner.written
             if library.startswith("ts-"):
                 return texts.ts_dedent(parts[::2], parts[1::2])
@@ -301,22 +361,22 @@ class Reader(Origins):
         if name in (_STRIPS.values() if is_python else _STRIPS) and not args:
             strip, spaces = getattr(str, _STRIPS.get(name, name)), None if is_python else WHITESPACE
             return build(lambda text: strip(text, spaces), self.piece(owner, given))
-        if name == "join" and len(args) == 1:
-            separator, items = (owner, args[0]) if is_python else (args[0], owner)
-            return build(texts.join, self._text(separator, given), *self._items(items, given))
+        if name == "join" and len(args) in (1, is_python):
+            separator, items = (owner, *args) if is_python else (args and args[0], owner)
+            between = self._text(separator, given) if separator else ","
+            return build(texts.join, between, *self._items(items, given))
         text = self._text(owner, given)
         if isinstance(text, Text) and text.is_template and name in ("format", "partial"):
             return text
         if name == "format" and is_python:
             named = {str(index): arg for index, arg in enumerate(args)} | options(node)
-            return texts.with_fields(
-                text,
-                lambda key: (
-                    self.piece(named[key], given, key * key.isidentifier())
-                    if key in named or None not in named
-                    else self._field(key)
-                ),
-            )
+
+            def field(key: str) -> Piece:
+                if key not in named and None in named:
+                    return self._field(key)
+                return self.piece(named[key], given, key * key.isidentifier())
+
+            return texts.with_fields(text, field)
         if name in ("replace", "replaceAll") and len(args) == 2:
             step = texts.replace if is_python else texts.replace_in_javascript
             count = -1 if is_python or name == "replaceAll" else 1
@@ -329,37 +389,22 @@ class Reader(Origins):
         if isinstance(node, ast.List | ast.Tuple) and ast.Starred not in map(type, node.elts):
             return [self.piece(item, given) for item in node.elts]
         found = self.value(node, given)
-        if isinstance(found, list | tuple) and all(isinstance(one, str | Text) for one in found):
-            return list(found)
+        if isinstance(found, list | tuple) and {*map(type, found)} <= {str, float, Text}:
+            return [as_string(one) if isinstance(one, float) else one for one in found]
         raise NotConstant(*found if isinstance(found, list) else ())
 
 
 def _may_be_replaced(target: Node, use: Node) -> bool:
     """A dataclass's field is only a default, and an enumeration's member is not its text."""
     owner, changed = target.scope, target.file.attributes
+    is_field = isinstance(target.parent, ast.AnnAssign)
     if not isinstance(target, ast.Name):
         return key_of(target.value) not in SELF
     if not isinstance(owner, ast.ClassDef):
         return False
-    is_special = bool(owner.decorator_list or owner.bases)
-    is_field = (
-        isinstance(target.parent, ast.AnnAssign) or key_of(getattr(use, "value", None)) not in SELF
-    )
-    return (bool(use) and is_special and is_field) or target.id in changed or ANY_NAME in changed
-
-
-def _arguments(call: Node, function: Node, given: Arguments) -> Arguments:
-    parameters = [*function.args.posonlyargs, *function.args.args]
-    parameters = [one for one in parameters if one.arg not in SELF]
-    plain = [] if any(isinstance(arg, ast.Starred) for arg in call.args) else call.args
-    named = {one.arg: one.value for one in call.keywords}
-    passed = dict(zip(parameters, plain, strict=False))
-    passed |= {
-        p: named[p.arg]
-        for p in [*parameters, *getattr(function.args, "kwonlyargs", ())]
-        if p.arg in named
-    }
-    return {function: (call, given)} | {one: (value, given) for one, value in passed.items()}
+    is_field = is_field or key_of(getattr(use, "value", None)) not in SELF
+    is_special = bool(use and (owner.decorator_list or owner.bases))
+    return (is_special and is_field) or target.id in changed or ANY_NAME in changed
 
 
 def _style(node: Node) -> str:

@@ -1,8 +1,5 @@
 """Finding the prompts that a file's code sends or builds, and naming them."""
 
-# The nodes are given attributes that `ast` does not declare.
-# mypy: disable-error-code="attr-defined, union-attr"
-
 import ast
 import contextlib
 import re
@@ -10,28 +7,13 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from gate.suites.prompts.code import scopes, sent_messages
 from gate.suites.prompts.code.constants import Computed, NotConstant
 from gate.suites.prompts.code.expressions import Reader, Unreadable
-from gate.suites.prompts.code.origins import returned
-from gate.suites.prompts.code.scopes import (
-    FUNCTIONS,
-    Node,
-    ancestors,
-    assigned,
-    bindings,
-    key_of,
-    place,
-)
-from gate.suites.prompts.code.sent_messages import (
-    SENT_AS_WRITTEN,
-    SYSTEM,
-    Message,
-    SentMessages,
-    option_name,
-    target_of,
-    uses_of,
-)
-from gate.suites.prompts.code.texts import Piece, Text, fill, variables
+from gate.suites.prompts.code.origins import options, returned
+from gate.suites.prompts.code.scopes import FUNCTIONS, Node, ancestors, assigned, key_of, place
+from gate.suites.prompts.code.sent_messages import Message, option_name, target_of, uses_of
+from gate.suites.prompts.code.texts import INPUT_NAME, Piece, Text, fill, variables
 from gate.suites.readers.files import Files
 
 _WHOLE_NAME = re.compile(r"(?i)(prompt|instructions?|system_?message|(^|\.)(system|template))$")
@@ -51,7 +33,7 @@ class CodePrompt:
     paths: list[str] = field(default_factory=list)
 
 
-class Source(SentMessages):
+class Source(sent_messages.SentMessages):
     def __init__(self, path: str, files: Files) -> None:
         super().__init__(path, files)
         self.names: dict[str, list[Node]] = defaultdict(list)
@@ -61,33 +43,73 @@ class Source(SentMessages):
 
     def read(self, key: str) -> CodePrompt | Computed | None:
         """The prompt, the place that keeps it from being read, or None if nothing has the name."""
-        fitting = [name for name in self.names if name.endswith(f".{key}")]
-        key = fitting[0] if len(fitting) == 1 and key not in self.names else key
         reader = Reader(self._code)
         try:
-            found = self._read(key, reader)
-        except NotConstant as error:
+            found = self._read(self._full(key), reader)
+        except (NotConstant, Unreadable) as error:
             return error.cause or place(self._module)
-        except Unreadable as error:
-            return error.at
         if isinstance(found, CodePrompt):
             return replace(found, paths=list(dict.fromkeys([self._module.path, *reader.paths])))
         return found if isinstance(found, Computed) else None
+
+    def constants(self, wanted: str) -> dict[str, Any]:
+        """What a JavaScript file declares or exports. With a name, the others are not read."""
+        names, exports = dict[str, Any](), set[str]()
+        for name in list(self._module.bindings):
+            found, reader = scopes.exported(self._module, name), Reader(self._code, is_plain=True)
+            exports |= {name} if hasattr(found[0], "is_export") else set()
+            names[name] = place(found[0])
+            try:
+                if wanted in ("", name) or name == "default":
+                    names[name] = reader.named(found[0], found)
+            except (NotConstant, Unreadable) as error:
+                names[name] = error.cause or names[name]
+        if "default" in exports and isinstance(table := names["default"], dict):
+            names |= {name: item for name, item in table.items() if name not in exports}
+        return names
+
+    def _full(self, key: str) -> str:
+        fitting = [name for name in self.names if name.endswith(f".{key}")]
+        return fitting[0] if len(fitting) == 1 and key not in self.names else key
+
+    def wording(self, key: str) -> set[str]:
+        """The texts and the temperature of the request that it belongs to, read or not."""
+        if not (node := next(iter(self.names.get(self._full(key), ())), None)):
+            return set()
+        whole = node if _is_function(node) or node.scope is self._module else node.scope
+        sent = self._sent(whole) or self._sent(whole, 0)
+        parts = [one for m in sent for one in self._parts(m)]
+        parts = parts or self._sources(target_of(node) or node)
+        found = {one.value for one in parts if isinstance(one, ast.Constant)}
+        code = (n for one in (whole, *(k for m in sent for k in m.given)) for n in ast.walk(one))
+        heats = (options(one).get("temperature") for one in code if hasattr(one, "parent"))
+        numbers = (one.value for one in heats if isinstance(one, ast.Constant))
+        found |= {f"temperature {one:g}" for one in numbers if isinstance(one, int | float)}
+        return {one for one in found if isinstance(one, str)}
+
+    def _parts(self, first: Message) -> list[Node]:
+        """The code that the messages of its request come from."""
+        others = [first, *self._near(first)]
+        with contextlib.suppress(Unreadable):
+            others += self._beside(first)
+        return [node for one in others for node in self._sources(one.content, one.given)]
+
+    def longer_text(self, key: str) -> Computed | None:
+        """Where the file puts this name's text inside another."""
+        targets = filter(None, map(target_of, self.names.get(self._full(key), ())))
+        uses = [use for one in targets for own in uses_of(one) for use in sent_messages.flows(own)]
+        joins = ast.FormattedValue | ast.BinOp | ast.AugAssign
+        return next((place(use) for use in uses if isinstance(use.parent, joins)), None)
 
     def is_constant(self, key: str) -> bool:
         """Whether it is a plain value at the top of the file, and not a function or a request."""
         nodes = self.names.get(key, ())
         plain = [one.scope is self._module and not _is_function(one) for one in nodes]
-        return any(plain) and not self._sends(key)
-
-    def _sends(self, key: str) -> bool:
-        return any(map(self._sent, self.names.get(key, ())))
+        return any(plain) and not any(map(self._sent, nodes))
 
     def _read(self, key: str, reader: Reader) -> Any:
-        owner, _, last = key.rpartition(".")
         if not (nodes := self.names.get(key)):
-            table = self._constant(owner, reader) if owner else None
-            found = table.get(last) if isinstance(table, dict) else None
+            found = self._constant(key, reader)
             return CodePrompt(found) if isinstance(found, str | Text) else found
         node = nodes[0]
         target = target_of(node)
@@ -95,7 +117,7 @@ class Source(SentMessages):
             return place(nodes[1])
         if target and not isinstance(assigned(target), FUNCTIONS) and not self._sent(node):
             return self._variable(target, reader)
-        if sent := self._sent(node):
+        if sent := self._sent(node) or self._sent(node, 0):
             return self._request(sent, reader)
         function = assigned(target) if target else node
         if not isinstance(function, FUNCTIONS):
@@ -112,19 +134,18 @@ class Source(SentMessages):
 
     def _variable(self, target: Node, reader: Reader) -> Any:
         inner = assigned(target)
-        for one in bindings(inner) if isinstance(inner, ast.Name) else ():
+        for one in scopes.bindings(inner) if isinstance(inner, ast.Name) else ():
             if isinstance(one, FUNCTIONS):
                 return self._read(_full_name(one), reader)
         value, uses = reader.named(target), uses_of(target)
-        sent = [one for one in self._messages.values() if one.content in uses]
+        sent = [one for one in self._inside(self._module) if one.content in uses]
         if target.scope is self._module and not sent:
             is_settled = not isinstance(value, Text) or value.is_template
             return _prompt(value, inner) if is_settled else place(target)
         for use in uses:
             is_filled = any(one.is_template and one.content is use for one in sent)
-            if is_filled or (
-                key_of(use.parent) == "format" and not getattr(value, "is_template", 0)
-            ):
+            is_formatted = key_of(use.parent) == "format" and not getattr(value, "is_template", 0)
+            if is_filled or is_formatted:
                 return CodePrompt(reader.template(use, {}), sent[0].role if sent else None)
         found = _prompt(value, inner)
         if sent and target.scope is not self._module:
@@ -137,7 +158,7 @@ class Source(SentMessages):
         if not any(fill(text).strip() for text in own):
             raise Unreadable(place(first.content))
         self._require_unchanged(sent)
-        self._require_whole(first)
+        reader.paths += [one.file.path for one in first.given]
         is_one = len({str(text) for text in own}) == 1
         found = CodePrompt(own[0] if is_one else place(sent[1].whole), first.role)
         listed: list[Message] = []
@@ -151,56 +172,55 @@ class Source(SentMessages):
             raise Unreadable(place(sent[1].whole))
         for other in [*listed, *self._near(first)]:
             is_read = other in sent or (found.messages and other in listed)
-            if not is_read and self._is_worded(other.content, 1):
+            if not is_read and self._is_worded(other, 1):
                 found.unread = found.unread or place(other.content)
         return found
 
     def _content(self, message: Message, reader: Reader) -> str | Text:
         if message.is_template:
-            return reader.template(message.content, {})
-        piece: Piece = reader.piece(message.content, {})
-        if not fill(piece).strip() and self._is_worded(message.content, 2):
+            return reader.template(message.content, message.given)
+        piece: Piece = reader.piece(message.content, message.given)
+        is_list = isinstance(reader.item(message.content, message.given), list | dict)
+        if is_list or (not fill(piece).strip() and self._is_worded(message, 2)):
             raise Unreadable(place(message.content))
-        may_be_filled = message.is_option and not SENT_AS_WRITTEN.fullmatch(
-            option_name(message.whole)
-        )
+        as_written = sent_messages.SENT_AS_WRITTEN.fullmatch(option_name(message.whole))
+        may_be_filled = message.is_option and message.role == "system" and not as_written
         if isinstance(piece, str) and may_be_filled:
             return piece  # The framework that it is given to may fill its placeholders.
         return Text((piece,))
 
-    def _is_worded(self, node: Node, least: int) -> bool:
+    def _is_worded(self, message: Message, least: int) -> bool:
         """Whether it has words, or may get them from a call such as `build_prompt(text)`."""
-        called = (key_of(one.func) for one in self._sources(node) if isinstance(one, ast.Call))
-        return self._has_words(node, least) or any(map(_BUILDER.search, called))
+        sources = self._sources(message.content, message.given)
+        called = (key_of(one.func) for one in sources if isinstance(one, ast.Call))
+        return self._words(message) >= least or any(map(_BUILDER.search, called))
 
     def prompts(self) -> list[str]:
         """The names of what look like whole prompts, whether or not they can be read."""
         found: dict[str, list[Node]] = {}
-        for message in self._messages.values():
-            if name := self._name_of(message):
-                others = self._near(message)
-                with contextlib.suppress(Unreadable):
-                    others += self._beside(message)
-                found.setdefault(name, []).extend(one.content for one in [message, *others])
+        every = [one for nodes in self.names.values() for one in nodes]
+        for node in (one for one in every if _is_function(one) or one.scope is self._module):
+            for message in self._sent(node):
+                if name := self._name_of(message):
+                    found.setdefault(name, []).extend(self._parts(message))
         sent = set(found)
         for name, (node, *_) in self.names.items():
-            if not self._sent(node) and self._looks_like_prompt(name, node):
-                found[name] = [target_of(node) or node]
-        parts = {name: {n for one in found[name] for n in self._sources(one)} for name in found}
+            if self._looks_like_prompt(name, node) and not self._sent(node):
+                found[name] = self._sources(target_of(node) or node) or [node]
 
         def is_part(name: str, whole: str) -> bool:
-            is_inside = found[name][0] in parts[whole] or name.startswith(f"{whole}.")
+            is_inside = found[name][0] in found[whole] or name.startswith(f"{whole}.")
             return name != whole and name not in sent and is_inside
 
-        return [name for name in found if not any(is_part(name, other) for other in found)]
+        names = [name for name in found if not any(is_part(name, other) for other in found)]
+        return [name for name in names if sent_messages.words_in(found[name])] or names
 
     def _name_of(self, message: Message) -> str | None:
         """The function around it or, if that sends several, a name further in."""
-        around = [one for one in ancestors(message.whole) if _label(one)]
+        start = next((call for call, _ in message.given.values()), message.whole)
+        around = [one for one in ancestors(start) if _label(one)]
         depth = next((i for i, one in enumerate(around) if _is_function(one)), len(around))
         names = [_full_name(one) for one in around[depth::-1] if message in self._sent(one)]
-        if message.role not in SYSTEM and self._sends_system(message):
-            return None
         readable = (name for name in names if isinstance(self.read(name), CodePrompt))
         return next(readable, names[0] if names else None)
 
@@ -216,15 +236,19 @@ class Source(SentMessages):
     def entry(self, key: str) -> str | None:
         """The Python function that an application's suite could call in place of this prompt."""
         node = next(iter(self.names.get(key.partition(".")[0], ())), None)
-        is_callable = self._module.is_python and isinstance(node, FUNCTIONS) and node.args.args
-        return _label(node) if is_callable and self._sent(node) else None
+        if not (self._module.is_python and isinstance(node, FUNCTIONS) and node.args.args):
+            return None
+        name, _, kind = ast.unparse(node.args.args[0]).partition(": ")
+        takes_input = kind in ("", "str") and (name == "text" or INPUT_NAME.search(name))
+        is_plain = takes_input and returned(node) and not node.decorator_list
+        return node.name if is_plain and self._sent(node) else None
 
 
 def _prompt(value: Any, expression: Node) -> CodePrompt:
     """A plain string may be filled in elsewhere, as a constant may. An f-string has been."""
     if not isinstance(value, str | Text) or not fill(value).strip():
         raise Unreadable(place(expression))
-    is_filled = isinstance(expression, ast.JoinedStr) and expression.file.is_python
+    is_filled = expression.file.is_python and isinstance(expression, ast.JoinedStr)
     label = next(filter(None, map(_label, ancestors(expression))), "")
     role = "system" if re.search("(?i)system|instruction", label) else None
     return CodePrompt(Text((value,)) if is_filled else value, role)
@@ -236,21 +260,14 @@ def _is_function(node: Node) -> bool:
 
 def _label(node: Node) -> str:
     """What the node adds to the names of the things inside it, if anything."""
-    match node:
-        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-            return node.name or option_name(node) or _route(node.parent)
-        case (
-            ast.Expr(value=call)
-            | ast.AsyncFor(iter=call)
-            | ast.For(iter=call)
-            | ast.withitem(context_expr=call)
-        ) if isinstance(node.scope, ast.Module):
-            call = call.value if isinstance(call, ast.Await) else call
-            return (
-                key_of(call.func) or "main"
-                if isinstance(call, ast.Call) and not _route(call)
-                else ""
-            )
+    parent, is_top = node.parent, isinstance(node.scope, ast.Module)
+    if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+        return node.name or option_name(node) or _route(parent)
+    if is_top and isinstance(node, ast.Expr | ast.For | ast.AsyncFor | ast.withitem):
+        call = next(one for one in map(vars(node).get, ("value", "iter", "context_expr")) if one)
+        call = call.value if isinstance(call, ast.Await) else call
+        if isinstance(call, ast.Call) and not _route(call):
+            return key_of(call.func) or "main"
     return key_of(target_of(node))
 
 

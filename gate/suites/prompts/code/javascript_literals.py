@@ -40,13 +40,6 @@ def scalar(written: str) -> float | bool | None:
     return float(written.replace("_", ""))
 
 
-def as_text(value: Any) -> Any:
-    """A number as JavaScript prints it, within the range where Python agrees."""
-    if isinstance(value, float) and (value == 0 or 1e-4 <= value < 1e15):
-        return repr(value).removesuffix(".0")
-    return value
-
-
 def as_string(value: Any) -> str:
     """As a template writes it. An object is written as JSON, where it would be of no use."""
     if isinstance(value, list):

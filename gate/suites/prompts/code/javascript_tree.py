@@ -4,31 +4,34 @@ What has no counterpart becomes a call to an unknown function, or a branch, and 
 for a constant. It runs through `gate.sandbox`, since the parser is written in C.
 """
 
-# The nodes are given attributes that `ast` does not declare.
-# mypy: disable-error-code="attr-defined, union-attr"
-
 import ast
 import re
 from typing import Any
 
-from tree_sitter import Node
+import tree_sitter_typescript as grammars
+from tree_sitter import Language, Node, Parser
 
+from gate.errors import InputError
 from gate.suites.prompts.code import javascript_literals as literals
 from gate.suites.prompts.code import javascript_uses as uses
-from gate.suites.prompts.code.constants import Access, NotConstant
-from gate.suites.prompts.code.javascript_constants import parse
+from gate.suites.prompts.code.constants import NotConstant
 from gate.suites.prompts.code.javascript_uses import mentions, parts, text
 
 _FUNCTION = re.compile(r"(generator_|arrow_)?function(_declaration|_expression)?|method_definition")
 _TYPES = re.compile(r"type_(?!assertion).*|interface_declaration|.*_signature")
-_EXPORT = re.compile(r"(?:module\.)?exports(?:\.(\w+))?")
 
 
 def read_tree(source: str, path: str) -> Any:
     """A node's `span` is its bytes in the source. A name's `assigns` means that it is declared
-    elsewhere. A template keeps its `written` texts, for tags. A method that `copies` leaves its
-    array as it is."""
-    return _new("Module", body=_all(parts(parse(source, path))), lineno=1)
+    elsewhere, and its `use` is what the code does to it. A template keeps its `written` texts."""
+    # The TSX grammar reads JavaScript too. Only TypeScript's <Type>value needs the other one.
+    typescript = path.lower().endswith("ts")
+    grammar = grammars.language_typescript() if typescript else grammars.language_tsx()
+    root = Parser(Language(grammar)).parse(source.encode()).root_node
+    if broken := next((node for node in (root, *root.children) if node.is_error), None):
+        line = broken.start_point[0] + 1
+        raise InputError("cannot be parsed. Correct its syntax.", file=path, line=line)
+    return _new("Module", body=_all(parts(root)), lineno=1)
 
 
 def _new(kind: str, **fields: Any) -> Any:
@@ -49,8 +52,19 @@ def _unknown(*inner: Any) -> Any:
     return _call(_name(""), *inner)
 
 
-def _assign(name: str, value: Any) -> Any:
-    return _new("Assign", targets=[_name(name, ast.Store)], value=value)
+def _branch(body: list[Any], *stores: Any) -> Any:
+    return _new("If", test=_unknown(*stores), body=body, orelse=[], stands_in=True)
+
+
+def _block(node: Node | None) -> list[Any]:
+    if node and node.type in ("statement_block", "else_clause"):
+        return [one for part in parts(node) for one in _block(part)]
+    return _all([node] if node else [])
+
+
+def _assign(name: str, value: Any, **fields: Any) -> Any:
+    """The name may be marked `is_const` or `is_export`."""
+    return _new("Assign", targets=[_name(name, ast.Store, **fields)], value=value)
 
 
 def _import(module: Node, name: str, local: str) -> Any:
@@ -71,14 +85,15 @@ def _one(node: Node | None) -> Any:
 def _convert(node: Node) -> Any:
     try:
         found = _statement(node) or _expression(node) or _operation(node)
-    except (NotConstant, ValueError, IndexError):
+    except RecursionError:
+        found = _unknown(*(_name(text(name)) for name in mentions(node)))
+    except (NotConstant, ValueError, IndexError, OverflowError):
         found = None
     if not found or (node.has_error and node.type in ("template_string", "variable_declarator")):
         inner = _all(parts(node)) if not found else found if isinstance(found, list) else [found]
-        found = _new("If", test=_unknown(), body=inner, orelse=[])
+        found = _branch(inner)
     for one in found if isinstance(found, list) else [found]:
-        vars(one).setdefault("lineno", node.start_point[0] + 1)
-        vars(one).setdefault("span", node.byte_range)
+        one.__dict__ = {"lineno": node.start_point[0] + 1, "span": node.byte_range, **vars(one)}
     return found
 
 
@@ -94,6 +109,8 @@ def _statement(node: Node) -> Any:
             return _declare(inner[0], field("value"))
         case "public_field_definition":
             return _assign(text(field("name")), _one(field("value")))
+        case "if_statement":
+            return ast.If(_one(inner[0]), _block(inner[1]), _block(field("alternative")))
         case "return_statement":
             return ast.Return(_one(inner[0] if inner else None))
         case "import_statement" | "export_statement":
@@ -101,7 +118,7 @@ def _statement(node: Node) -> Any:
         case "for_in_statement" | "catch_clause":
             names = mentions(field("left") or field("parameter") or node.children[0])
             stores = [_name(text(name), ast.Store, assigns=not field("kind")) for name in names]
-            return _new("If", test=_unknown(*stores), body=_all(inner), orelse=[])
+            return _branch(_all(inner), *stores)
         case "class_declaration" | "abstract_class_declaration" | "class":
             bases = _all([part for part in inner if part.type == "class_heritage"])
             name, body = text(field("name")), _all(parts(inner[-1]))
@@ -110,11 +127,14 @@ def _statement(node: Node) -> Any:
 
 
 def _function(node: Node) -> Any:
+    """A parameter's `annotation` holds its default."""
     field, args, body = node.child_by_field_name, [], []
     listed, code = field("parameters"), parts(node)[-1]
     for index, one in enumerate(parts(listed) if listed else parts(node)[:1]):
         pattern = one.child_by_field_name("pattern") or one
-        args.append(ast.arg(text(pattern) if pattern.type == "identifier" else f"${index}"))
+        name, default = text(pattern), one.child_by_field_name("value")
+        name = name if pattern.type == "identifier" else f"${index}"
+        args.append(_new("arg", arg=name, annotation=default and _one(default)))
         body += [] if pattern.type == "identifier" else _unpack(pattern, f"${index}")
     body += _all(parts(code)) if code.type == "statement_block" else [ast.Return(_one(code))]
     in_object = node.parent and node.parent.type == "object"
@@ -128,7 +148,8 @@ def _declare(pattern: Node, value: Node | None) -> Any:
         module = parts(parts(value)[-1])[0]
         return [_import(module, key, name) for name, key in _keys(pattern).items() if key != "?"]
     if pattern.type == "identifier":
-        return _assign(text(pattern), _one(value))
+        is_const = text(pattern.parent and pattern.parent.parent).startswith("const")
+        return _assign(text(pattern), _one(value), is_const=is_const)
     if value and value.type == "identifier":
         return _unpack(pattern, text(value))
     return [ast.Expr(_one(value)), *_unpack(pattern, "")]
@@ -169,7 +190,7 @@ def _imports_and_exports(node: Node) -> Any:
     if module:
         names = names or ({"*": "*"} if node.type == "export_statement" else {})
         return [_import(module, key, name) for name, key in names.items()] or ast.Pass()
-    return [_assign(name, _name(key)) for name, key in names.items() if name != key] or ast.Pass()
+    return [_assign(a, _name(b), is_export=True) for a, b in names.items() if a != b] or ast.Pass()
 
 
 def _expression(node: Node) -> Any:
@@ -178,61 +199,77 @@ def _expression(node: Node) -> Any:
     match node.type:
         case "string" | "template_string":
             return _string(node)
-        case "number" | "true" | "false" | "null":
-            return ast.Constant(literals.scalar(text(node)))
+        case "number" | "true" | "false" | "null" | "property_identifier":
+            return ast.Constant(text(node) if "_" in node.type else literals.scalar(text(node)))
         case kind if kind in (*uses.NAMES, "this"):
-            return _name(text(node), context, assigns=True)
+            return _name(text(node), context, assigns=True, use=uses.follow(node))
         case kind if kind in (*uses.WRAPPERS, "await_expression", "computed_property_name"):
             return _one(inner[-1 if kind == "type_assertion" else 0])
-        case "property_identifier":
-            return ast.Constant(text(node))
+        case "call_expression" | "new_expression":
+            return _invocation(node)
         case "array" if not re.search(r"[\[,],", "".join(c.type[0] for c in node.children)):
             return ast.List(_all(inner), ast.Load())
         case "spread_element":
             return ast.Starred(_one(inner[0]), ast.Load())
         case "object":
-            return ast.Dict(
-                [_key(part) for part in inner],
-                [_one(part.child_by_field_name("value") or part) for part in inner],
-            )
-        case "member_expression" if text(inner[0]) == "exports":
-            return _name(text(inner[-1]), context, assigns=True)
+            values = [_one(part.child_by_field_name("value") or part) for part in inner]
+            return ast.Dict([_key(part) for part in inner], values)
+        case "member_expression" if text(inner[0]) in ("exports", "module.exports"):
+            return _name(text(inner[-1]), context, assigns=True, is_export=True)
         case "member_expression" if inner[0].type == "this" or _is_called(node):
-            found = ast.Attribute(_one(inner[0]), text(field("property")), context())
-            vars(found)["copies"] = uses.follow(inner[0])[1] is Access.TAKES_ITEMS
-            return found
+            owner, name = _one(inner[0]), text(field("property"))
+            return _new("Attribute", value=owner, attr=name, ctx=context(), use=uses.follow(node))
         case kind if kind in uses.MEMBERS:
             return ast.Subscript(_one(inner[0]), _one(inner[-1]), context())
     return None
 
 
 def _operation(node: Node) -> Any:
-    field, inner = node.child_by_field_name, parts(node)
-    match node.type, text(field("operator")):
+    inner = parts(node)
+    match node.type, text(node.child_by_field_name("operator")):
         case "binary_expression", "+":
-            return ast.BinOp(_one(inner[0]), ast.Add(), _one(inner[1]))
+            return _sum(node)
         case "binary_expression", "&&":
             return ast.IfExp(_one(inner[0]), _one(inner[1]), ast.Constant(""))
         case "binary_expression", "||" | "??":
             return ast.BoolOp(ast.Or(), _all(inner))
         case "sequence_expression", _ if text(inner[0]) == "0":  # As compilers call an import.
             return _one(inner[-1])
+        case "binary_expression", "===" | "==":
+            return ast.Compare(_one(inner[0]), [ast.Eq()], [_one(inner[1])])
+        case "unary_expression", "!":
+            return ast.UnaryOp(ast.Not(), _one(inner[0]))
         case "ternary_expression", _:
             return ast.IfExp(*map(_one, inner[:3]))
         case "augmented_assignment_expression", "+=":
             return ast.AugAssign(_one(inner[0]), ast.Add(), _one(inner[1]))
         case "assignment_expression", _:
-            export = _EXPORT.fullmatch(text(inner[0]))
-            if export and (export[1] == text(inner[1]) or text(node).endswith("= void 0")):
+            name = text(inner[0]).removeprefix("module.")
+            if name == f"exports.{text(inner[1])}" or re.match(r"exports\..*= void 0$", text(node)):
                 return ast.Pass()
-            target = _name(export[1] or "default", ast.Store) if export else _one(inner[0])
-            return _new("Assign", targets=[target], value=_one(inner[1]))
-        case "call_expression" | "new_expression", _:
-            given = field("arguments")
-            if given and given.type == "template_string":
-                return _new("Call", func=_one(inner[0]), args=[_one(given)], keywords=[], tag=True)
-            return _call(_one(inner[0]), *_all(parts(given) if given else []))
+            if name == "exports":
+                return _assign("default", _one(inner[1]), is_export=True)
+            return _new("Assign", targets=[_one(inner[0])], value=_one(inner[1]))
     return None
+
+
+def _invocation(node: Node) -> Any:
+    function, given = parts(node)[0], node.child_by_field_name("arguments")
+    if given and given.type == "template_string":
+        return _new("Call", func=_one(function), args=[_one(given)], keywords=[], tag=True)
+    args = _all(parts(given) if given else [])
+    return args[0] if text(function) == "Object.freeze" else _call(_one(function), *args)
+
+
+def _sum(node: Node) -> Any:
+    """A long sum is a text, and would be nested too deep."""
+    terms = [node]
+    while text(terms[0].child_by_field_name("operator")) == "+" and terms[0].type == node.type:
+        terms[:1] = parts(terms[0])
+    if len(terms) > 20:
+        values = [_new("FormattedValue", value=_one(one), conversion=-1) for one in terms]
+        return _new("JoinedStr", values=values)
+    return ast.BinOp(_one(parts(node)[0]), ast.Add(), _one(parts(node)[1]))
 
 
 def _is_called(node: Node) -> bool:

@@ -15,7 +15,7 @@ WRAPPERS = (
     "type_assertion",
 )
 MEMBERS = ("member_expression", "subscript_expression")
-ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression")
+_ASSIGNMENTS = ("assignment_expression", "augmented_assignment_expression")
 _PATTERNS = ("array_pattern", "object_pattern", "pair_pattern", "rest_pattern")
 _DEFAULTS = ("assignment_pattern", "object_assignment_pattern")
 _READING_CALLS = ("Array.isArray", "JSON.stringify", "Object.keys", "String", "console.log")
@@ -62,7 +62,7 @@ def is_target(node: Node) -> bool:
     if parent.type == "variable_declarator":
         is_var = parent.parent is not None and parent.parent.type == "variable_declaration"
         return is_var and parent.child_by_field_name("name") == node
-    if parent.type in (*ASSIGNMENTS, *_DEFAULTS, "for_in_statement"):
+    if parent.type in (*_ASSIGNMENTS, *_DEFAULTS, "for_in_statement"):
         return parent.child_by_field_name("left") == node
     deletes = parent.type == "unary_expression" and text(parent.child(0)) == "delete"
     return deletes or parent.type in (*_PATTERNS, "update_expression")

@@ -1,22 +1,14 @@
 """Following a value back to the code that it comes from, across imports."""
 
-# The nodes are given attributes that `ast` does not declare.
-# mypy: disable-error-code="attr-defined, union-attr"
-
 import ast
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from gate.suites.prompts.code.python_uses import ANY_NAME
-from gate.suites.prompts.code.scopes import (
-    Code,
-    Node,
-    ancestors,
-    assigned,
-    bindings,
-    key_of,
-)
+from gate.suites.prompts.code import scopes
+from gate.suites.prompts.code.constants import Use
+from gate.suites.prompts.code.python_uses import ANY_NAME, follow
+from gate.suites.prompts.code.scopes import Code, Node, ancestors, assigned, bindings, key_of
 
 Arguments = dict[Node, tuple[Node, Any]]
 """For each parameter of a call that is followed, the caller's expression and own arguments."""
@@ -26,15 +18,14 @@ _PASSING_ON = re.compile(
     r"join|dumps|stringify|format|dedent|cleandoc|replace(All)?|get|str|map|concat|from_?[tT]emplate"
 )
 _BUILDING = (ast.JoinedStr, ast.BinOp, ast.Assign, ast.AugAssign)
+_FILE_READERS = ("read", "read_text", "readFile", "readFileSync")
 MOST_STEPS = 50_000
 
 
 def is_template(node: Node) -> bool:
     """Whether it makes one of LangChain's templates from a single text."""
-    return isinstance(node, ast.Call) and bool(
-        key_of(node.func) == "PromptTemplate"
-        or key_of(node.func) in ("from_template", "fromTemplate")
-    )
+    names = ("PromptTemplate", "from_template", "fromTemplate")
+    return isinstance(node, ast.Call) and key_of(node.func) in names
 
 
 def options(node: Node) -> dict[str, Node]:
@@ -42,7 +33,7 @@ def options(node: Node) -> dict[str, Node]:
     if isinstance(node, ast.Dict):
         pairs = zip(node.keys, node.values, strict=True)
         return {str(key.value): item for key, item in pairs if isinstance(key, ast.Constant)}
-    if isinstance(node, ast.Call) and not node.file.is_python:
+    if node and not node.file.is_python and isinstance(node, ast.Call):
         return options(node.args[0]) if node.args and isinstance(node.args[0], ast.Dict) else {}
     return {one.arg: one.value for one in getattr(node, "keywords", ())}
 
@@ -52,14 +43,41 @@ def returned(function: Node) -> list[Node]:
     return [node for node in found if node.scope is function and node.value]
 
 
+def added_through(uses: list[Node]) -> list[Node]:
+    """What is put into a list at these mentions of it."""
+    calls = [one.parent.parent for one in uses if key_of(one.parent) in ADDING]
+    return [arg for call in calls for arg in getattr(call, "args", ())]
+
+
+def default_of(parameter: Node) -> Node:
+    if not parameter.file.is_python:
+        return parameter.annotation
+    own = parameter.parent
+    pairs = zip([*own.posonlyargs, *own.args][::-1], own.defaults[::-1], strict=False)
+    return dict([*pairs, *zip(own.kwonlyargs, own.kw_defaults, strict=True)]).get(parameter)
+
+
+def arguments(call: Node, function: Node, given: Arguments) -> Arguments:
+    listed = [*function.args.posonlyargs, *function.args.args]
+    listed = [one for one in listed if one.arg not in SELF]
+    every = [*listed, *getattr(function.args, "kwonlyargs", ())]
+    named = {one.arg: one.value for one in call.keywords}
+    passed = {one: named[one.arg] for one in every if one.arg in named}
+    if ast.Starred not in map(type, call.args):
+        defaults = {one: default_of(one) for one in every if None not in named}
+        passed = defaults | dict(zip(listed, call.args, strict=False)) | passed
+    return given | {k: (v, given) for k, v in {function: call, **passed}.items() if v}
+
+
 class Origins:
-    def __init__(self, code: Code) -> None:
-        self._code = code
+    def __init__(self, code: Code, *, is_plain: bool = False) -> None:
+        """`is_plain` keeps to one file's constants, with no imports and no variables."""
+        self._code, self._is_plain = code, is_plain
         self.paths: list[str] = []
 
     def places(self, node: Node, depth: int = 20) -> list[Node]:
         """Each place that gives a value to a name, or to a member of a class or a module."""
-        name = key_of(node)
+        name, module = key_of(node), node and node.file
         if isinstance(node, ast.Name):
             return self._through_imports(bindings(node), depth)
         if not (isinstance(node, ast.Attribute | ast.Subscript) and name):
@@ -67,7 +85,6 @@ class Origins:
         owners = self.places(node.value, depth)
         if isinstance(node.value, ast.Name) and node.value.id in SELF:
             owners = [one for one in ancestors(node) if isinstance(one, ast.ClassDef)][:1]
-        module = node.file
         stores = [n for n in module.mentions[name] if not isinstance(n.ctx, ast.Load)]
         stores = [n for n in stores if not isinstance(n, ast.Name)]
         match owners:
@@ -77,17 +94,22 @@ class Origins:
                 return _class_members(owner, name) + stores
         return []
 
+    def callee(self, call: Node) -> Node:
+        """The repository's function that it calls, if that is certain."""
+        found = self.places(call.func)
+        either = [found[0], assigned(found[0])] if len(found) == 1 and found[0].parent else []
+        return next((one for one in either if isinstance(one, scopes.FUNCTIONS)), None)
+
     def _exported(self, module: Node, name: str, depth: int) -> list[Node]:
         if name in module.bindings or not depth:
-            return self._through_imports(module.bindings.get(name, []), depth)
+            return self._through_imports(scopes.exported(module, name), depth)
         others = filter(None, map(self._code.imported, module.bindings.get(ANY_NAME, ())))
         self.paths.append(module.path)
         return [one for other, _ in others for one in self._exported(other, name, depth // 2)]
 
     def _through_imports(self, found: list[Node], depth: int) -> list[Node]:
-        if not (len(found) == 1 and isinstance(found[0], ast.alias) and depth):
-            return found
-        if not (source := self._code.imported(found[0])):
+        is_import = len(found) == 1 and isinstance(found[0], ast.alias) and not self._is_plain
+        if not (is_import and depth and (source := self._code.imported(found[0]))):
             return found
         module, name = source
         self.paths += [found[0].file.path, module.path]
@@ -95,20 +117,40 @@ class Origins:
             name = "default"
         return (self._exported(module, name, depth - 1) if name else [module]) or found
 
-    def has_wording(self, node: Node, given: Arguments) -> bool:
-        """Whether an edit to the code could change its words. Data may have a short fallback."""
-        paths = len(self.paths)
-        ends = [one for one, is_end in self.sources(node, given, set()) if is_end]
-        del self.paths[paths:]
-        own = [one for one in ends if isinstance(one, ast.Constant)]
-        built = [one for one in own if isinstance(one.parent, _BUILDING)]
-        if count_words(own) >= (2 if len(own) == len(ends) else 16):
-            return True
-        return count_words([one for one in built if one.scope is node.scope]) >= 6
+    def changes(self, use: Node, first: Node) -> Iterator[Use]:
+        """What the other mentions of a list or a mapping may have done to it, under any name."""
+        is_now = use.scope is use.file and use is not first and not _holder(use)
+        pending = [first]
+        for target in pending:
+            for other in {*target.file.mentions[key_of(target)], *use.file.mentions[key_of(use)]}:
+                is_member = type(target.scope) is ast.ClassDef or type(target) is not ast.Name
+                same = (is_member and type(other) is not ast.Name) or target in self.places(other)
+                if not same or other is use or not isinstance(other.ctx, ast.Load):
+                    continue
+                if holder := _holder(other):
+                    pending += [holder] * (holder not in pending)
+                elif not is_now or other.file is not use.file or _runs_before(other, use):
+                    parents = {one: one.parent for one in ancestors(other)}
+                    keys, access = getattr(other, "use", None) or follow(other, parents)
+                    yield Use(scopes.place(other), keys if target is first else (), access)
 
-    def sources(self, node: Node, given: Arguments, seen: set[Node]) -> Iterator[tuple[Node, bool]]:
+    def has_wording(self, node: Node, given: Arguments) -> bool:
+        """Whether it is the prompt's own text, and not data with a label or a short fallback."""
+        paths, found = len(self.paths), list(self.sources(node, given))
+        del self.paths[paths:]
+        ends = [one for one, is_end in found if is_end]
+        own: list[Node] = [one for one in ends if isinstance(one, ast.Constant)]
+        built = [one for one in own if isinstance(one.parent, _BUILDING)]
+        calls = [one for one, _ in found if isinstance(one.scope, ast.Module)]
+        return (
+            count_words(own) >= (2 if len(own) == len(ends) else 16)
+            or count_words([one for one in built if one.scope is node.scope]) >= 6
+            or any(key_of(one) in _FILE_READERS for one in calls)
+        )
+
+    def sources(self, node: Node, given: Arguments) -> Iterator[tuple[Node, bool]]:
         """The code that its value may come from, and whether the trail ends there."""
-        pending = [node]
+        pending, seen = [node], set[Node]()
         while pending and len(seen) < MOST_STEPS:
             if (node := pending.pop()) not in seen:
                 seen.add(node)
@@ -116,22 +158,18 @@ class Origins:
                 yield node, not inner and not isinstance(node, ast.List | ast.Dict)
 
     def _inputs(self, node: Node, given: Arguments) -> list[Node]:
+        parent, scope, mentions = node.parent, node.scope, node.file.mentions
         match node:
             case ast.arg() if node in given:
                 return [given[node][0]]
-            case ast.arg() if key_of(getattr(node.scope.parent, "func", None)) == "map":
-                return [node.scope.parent.func.value]
+            case ast.arg():
+                caller: Node = getattr(scope.parent, "func", None)
+                is_item = isinstance(caller, ast.Attribute) and caller.attr == "map"
+                return [caller.value if is_item else default_of(node)]
             case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
-                own: Node = node
-                uses = [
-                    one.parent for one in own.file.mentions[key_of(node)] if one.scope is own.scope
-                ]
-                calls = [one.parent for one in uses if key_of(one) in ADDING]
-                added = [arg for call in calls for arg in getattr(call, "args", ())]
-                return [
-                    getattr(own.parent, "value", None) or getattr(own.parent, "iter", None),
-                    *added,
-                ]
+                uses = [one for one in mentions[key_of(node)] if one.scope is scope]
+                first = getattr(parent, "value", None) or getattr(parent, "iter", None)
+                return [first, *added_through(uses)]
             case ast.Name() | ast.Attribute() | ast.Subscript():
                 owner, key = getattr(node, "value", None), key_of(node)
                 tables = [options(assigned(one)) for one in self.places(owner)] if owner else []
@@ -139,11 +177,8 @@ class Origins:
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 return [end.value for end in returned(node)]
             case ast.Call(func=function, args=args):
-                if (
-                    hasattr(node, "tag")
-                    or _PASSING_ON.fullmatch(key_of(function))
-                    or is_template(node)
-                ):
+                passes_on = _PASSING_ON.fullmatch(key_of(function))
+                if passes_on or hasattr(node, "tag") or is_template(node):
                     owner = None if library_name(function) else getattr(function, "value", None)
                     return [owner, *args[key_of(function) == "get" :], *options(node).values()]
                 return [function]
@@ -158,9 +193,25 @@ class Origins:
         return [*getattr(node, "values", ()), *getattr(node, "elts", ())]
 
 
+def _holder(use: Node) -> Node:
+    """The name that it is stored under, as in `b = a` or `b = {"key": a}`."""
+    top = next(one for one in ancestors(use) if not isinstance(one.parent, ast.List | ast.Dict))
+    target = getattr(top.parent, "targets", [None])[0]
+    return target if type(target) is ast.Name and assigned(target) is top else None
+
+
+def _runs_before(node: Node, use: Node, depth: int = 5) -> bool:
+    """JavaScript can call a function above the place where it is declared."""
+    top, own = ([*ancestors(one)][-2] for one in (node, use))
+    if node.file.is_python or not isinstance(top, scopes.FUNCTIONS) or not depth:
+        return scopes.position(top) <= scopes.position(own) or not depth
+    calls = (one for one in node.file.mentions[top.name] if top not in ancestors(one))
+    return any(_runs_before(one, use, depth - 1) for one in calls)
+
+
 def _class_members(owner: Node, name: str) -> list[Node]:
     """With those of any class in the file that may override it."""
-    classes = (n for n in owner.file.nodes if isinstance(n, ast.ClassDef) and n.bases)
+    classes: list[Node] = [n for n in owner.file.nodes if isinstance(n, ast.ClassDef) and n.bases]
     heirs = [one for one in classes if owner.name in map(key_of, ast.walk(one.bases[0]))]
     return [one for scope in (owner, *heirs) for one in scope.bindings.get(name, ())]
 
@@ -171,8 +222,8 @@ def library_name(function: Node) -> str:
         owner = library_name(function.value)
         return owner and f"{owner.removesuffix('.default').rstrip('.')}.{function.attr}"
     found = bindings(function) if isinstance(function, ast.Name) else [None]
+    package = found and found[0] and getattr(found[0].parent, "module", None)
     if len(found) == 1 and isinstance(found[0], ast.alias):
-        package = getattr(found[0].parent, "module", None)
         return f"{package}.{found[0].name}" if package else found[0].name
     return function.id if not found and function.id in ("String", "JSON") else ""
 

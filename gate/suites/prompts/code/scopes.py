@@ -1,8 +1,5 @@
 """Where each name in a file's code gets its value."""
 
-# The nodes are given attributes that `ast` does not declare.
-# mypy: disable-error-code="attr-defined, union-attr"
-
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,17 +15,18 @@ from gate.suites.prompts.code.python_uses import ANY_NAME, bound_names, last_nam
 from gate.suites.readers.files import Files
 
 Node = Any
+"""One of `ast`'s, with the attributes that `Code` adds."""
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 SCOPES = (*FUNCTIONS, ast.Lambda, ast.ClassDef, ast.Module)
 _SHARED = (ast.expr_context, ast.operator, ast.cmpop, ast.boolop, ast.unaryop)
 _BRANCHES = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.match_case, ast.ExceptHandler)
 
 
-def in_sandbox(module: str, function: str, source: str, path: str) -> Any:
+def _parse_javascript(source: str, path: str) -> Node:
     require_small(source, path)
     problem = f"takes over {CODE_SECONDS:g} s to read. Move the prompt to a smaller file."
-    slow, module = InputError(problem, file=path), f"gate.suites.prompts.code.{module}"
-    return sandbox.call(module, function, source, path, seconds=CODE_SECONDS, exceeded=slow)
+    slow, module = InputError(problem, file=path), "gate.suites.prompts.code.javascript_tree"
+    return sandbox.call(module, "read_tree", source, path, seconds=CODE_SECONDS, exceeded=slow)
 
 
 def key_of(node: Node) -> str:
@@ -50,12 +48,13 @@ class Code:
             if len(self._modules) > MAX_INCLUDES:
                 raise InputError("needs too many imports to be read. Use fewer.", file=path)
             source, is_python = self._files.text(path), path.lower().endswith(".py")
+            module: Node
             if is_python:
-                module: Node = ast.Module(parse_module(source, path), [])
+                module = ast.Module(parse_module(source, path), [])
             else:
-                code = "export default " * path.endswith(".json") + source
-                module = in_sandbox("javascript_tree", "read_tree", code, path)
-            vars(module).update(path=path, source=source.encode(), is_python=is_python)
+                start = "export default " * path.endswith(".json")
+                module = _parse_javascript(start + source, path)
+            module.path, module.source, module.is_python = path, source.encode(), is_python
             _index(module)
             self._modules[path] = module
         return self._modules[path]
@@ -78,12 +77,13 @@ class Code:
 
 def _index(module: Node) -> None:
     """Give each scope its `bindings`, and the module its `mentions` of each name or key."""
-    vars(module).update(parent=None, scope=None, file=module, lineno=1, mentions=defaultdict(list))
+    module.__dict__.update(parent=None, scope=None, file=module, mentions=defaultdict(list))
+    module.lineno = 1
     nodes: list[Node] = [module]
     for node in nodes:
         if isinstance(node, SCOPES):
             vars(node).update(bindings=defaultdict(list), outer=set())
-        scope = node if isinstance(node, SCOPES) else node.scope
+        scope: Node = node if isinstance(node, SCOPES) else node.scope
         for child in ast.iter_child_nodes(node):
             if not isinstance(child, _SHARED):
                 vars(child).update(parent=node, scope=scope, file=module)
@@ -97,13 +97,9 @@ def _index(module: Node) -> None:
     for name, node in sorted(bound, key=lambda item: _is_outer(*item)):
         home = _home(name, node.scope) or module if _is_outer(name, node) else node.scope
         home.bindings[name].append(node)
-    afar = (
-        rebound_from_afar({node: node.parent for node in nodes}) if module.is_python else ({}, {})
-    )
-    anywhere = afar[0].get(ANY_NAME) or next(
-        (n.lineno for n in module.mentions["eval"] if not module.is_python), 0
-    )
-    vars(module).update(nodes=nodes, rebound=anywhere, attributes=afar[1])
+    names, module.attributes = rebound_from_afar({n: n.parent for n in nodes if module.is_python})
+    evals = (one.lineno for one in module.mentions["eval"] if not module.is_python)
+    module.nodes, module.rebound = nodes, names.get(ANY_NAME) or next(evals, 0)
 
 
 def _binds(node: Node) -> list[str]:
@@ -134,7 +130,17 @@ def _home(name: str, scope: Node) -> Node:
 def bindings(name: Node) -> list[Node]:
     """Each place that gives this name a value, in the order written."""
     home = _home(name.id, name.scope)
-    return sorted(home.bindings[name.id], key=position) if home else []
+    found = sorted(home.bindings[name.id], key=position) if home else []
+    fixed = [one for one in found if getattr(one, "is_const", 0) and one.parent.parent is home]
+    return fixed if fixed and branch(name) is home and not hasattr(name, "is_export") else found
+
+
+def exported(module: Node, name: str) -> list[Node]:
+    """Each place that gives a value to the name that other files see."""
+    found = sorted(module.bindings.get(name, ()), key=position)
+    own = [one for one in found if hasattr(one, "is_export")]
+    tops = [one for one in found if getattr(one, "is_const", 0) and one.parent.parent is module]
+    return own or tops or found
 
 
 def position(node: Node) -> tuple[int, int]:
@@ -156,6 +162,11 @@ def branch(node: Node) -> Node:
         if isinstance(inner.parent, SCOPES):
             return inner.parent
     return None
+
+
+def is_condition(node: Node) -> bool:
+    """Whether it is an `if` that the code wrote, and no stand-in for other JavaScript."""
+    return isinstance(node, ast.If) and not hasattr(node, "stands_in")
 
 
 def assigned(target: Node) -> Node:

@@ -1,40 +1,24 @@
 """Recognising the messages that a file's code gives to a model."""
 
-# The nodes are given attributes that `ast` does not declare.
-# mypy: disable-error-code="attr-defined, union-attr"
-
 import ast
 import contextlib
 import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 from gate.errors import InputError
+from gate.suites.prompts.code import origins, scopes
 from gate.suites.prompts.code.expressions import Unreadable
-from gate.suites.prompts.code.origins import (
-    ADDING,
-    Origins,
-    count_words,
-    is_template,
-    options,
-)
-from gate.suites.prompts.code.scopes import (
-    FUNCTIONS,
-    Code,
-    Node,
-    ancestors,
-    assigned,
-    bindings,
-    key_of,
-    place,
-)
+from gate.suites.prompts.code.origins import Arguments, is_template, options
+from gate.suites.prompts.code.scopes import Code, Node, ancestors, branch, key_of, place, position
 from gate.suites.readers.files import Files
 
 SENT_AS_WRITTEN = re.compile(r"system(_?[iI]nstruction)?|instructions|preamble")
-_SYSTEM_KEY = re.compile(
-    rf"{SENT_AS_WRITTEN.pattern}|instruction|sys(tem)?_?([pP]rompt|[mM]essage)"
-)
+_SYSTEM_KEY = re.compile(rf"{SENT_AS_WRITTEN.pattern}|instruction|sys(tem)?_?(?i:prompt|message)")
+_SYSTEM_OR_MODEL = re.compile(f"model|{_SYSTEM_KEY.pattern}")
 _USER_KEYS = ("messages", "input", "contents", "prompt", "user_prompt", "userPrompt")
+_USER_CALL = re.compile(r"(?i)generate_?content(_async|_?stream)?|send_?message(_?stream)?")
 _MESSAGE_CLASS = re.compile(r"(System|Human|User|AI|Assistant)(?:Chat)?Message(PromptTemplate)?")
 _KEY = re.compile(r"[\w.-]*", re.ASCII)
 _ROLES = {"human": "user", "ai": "assistant"}
@@ -49,159 +33,142 @@ class Message:
     is_template: bool = False
     is_option: bool = False
     """An argument such as `system=`, and not an item of a list."""
+    given: Arguments = field(default_factory=dict, compare=False)
+    """The arguments of the helper that it is written in."""
 
 
 class SentMessages:
     def __init__(self, path: str, files: Files) -> None:
         self._code = Code(files)
         self._module = self._code.module(path)
-        self._messages = {n: found for n in self._module.nodes if (found := self._message(n))}
+        self._message = cache(self._recognise)
 
-    def _sent(self, node: Node) -> list[Message]:
-        """The system messages and the templates that are written inside it."""
-        inside = [self._messages[one] for one in ast.walk(node) if one in self._messages]
-        return [one for one in inside if one.role in SYSTEM] or [
-            one for one in inside if one.is_template
-        ]
+    def _inside(self, node: Node) -> list[Message]:
+        nodes = (one for one in ast.walk(node) if hasattr(one, "parent"))
+        return sorted(filter(None, map(self._message, nodes)), key=lambda m: position(m.whole))
+
+    def _sent(self, node: Node, least: int = 2, given: Arguments | None = None) -> list[Message]:
+        """Its system messages or, with none, its worded ones. Those of a helper that it calls
+        count too, if it gives the helper at least this many words for them."""
+        given = given or {}
+        own = [replace(one, given=given) for one in self._inside(node) if one.role != "assistant"]
+        own = [m for m in own if m.role in SYSTEM or m.is_template or self._words(m) > 3]
+        depth = sum(isinstance(one, scopes.FUNCTIONS) for one in given)
+        for call in (one for one in ast.walk(node) if isinstance(one, ast.Call) and depth < 2):
+            args = [*call.args, *options(call).values()]
+            passed = [one for arg in args for one in self._sources(arg, given)]
+            if words_in(passed) >= least and (helper := self._helper(call, given)):
+                theirs = self._sent(helper, least, origins.arguments(call, helper, given))
+                if any(self._words(m) - self._words(m, {}) >= least for m in theirs):
+                    own = [m for m in own if not (m.is_option and m.whole in passed)] + theirs
+                elif any(m.whole in passed for m in own):
+                    own += [m for m in theirs if m.role in SYSTEM and self._words(m)]
+        return [one for one in own if one.role in SYSTEM] or own
+
+    def _helper(self, call: Node, given: Arguments) -> Node:
+        with contextlib.suppress(InputError):
+            found = origins.Origins(self._code).callee(call)
+            return None if found in given or found in ancestors(call) else found
+        return None
 
     def _require_unchanged(self, sent: list[Message]) -> None:
-        """Refuse a list whose first message is edited, or that gains another system message."""
-        holders = [target_of(one) for one in ancestors(sent[0].whole) if target_of(one)]
-        for use in uses_of(holders[0], ast.expr_context) if holders else ():
+        """Refuse a request whose first message is edited, or that gains another system prompt."""
+        first = sent[0].whole
+        holder = next(filter(None, map(target_of, ancestors(first))), None)
+        for use in uses_of(holder, ast.expr_context) if holder else ():
             chain = [*itertools.takewhile(_is_member, ancestors(use.parent))]
-            stores = [one for one in chain if isinstance(one.ctx, ast.Store)]
-            if stores and key_of(chain[0]) in ("0", "content", option_name(sent[0].whole) or None):
+            stores = any(isinstance(one.ctx, ast.Store) for one in chain)
+            edits = stores and key_of(chain[0]) in ("0", "content", option_name(first) or None)
+            decorates = use.parent in getattr(use.parent.parent, "decorator_list", ())
+            if edits or (decorates and _SYSTEM_KEY.fullmatch(key_of(use.parent))):
                 raise Unreadable(place(use))
-            adds = isinstance(use.parent, ast.AugAssign) or key_of(use.parent) in ADDING
-            added = self._sent(use.parent.parent if chain else use.parent) if adds else []
-            if set(added) - set(sent):
+            adds = isinstance(use.parent, ast.AugAssign) or key_of(use.parent) in origins.ADDING
+            added = self._inside(use.parent.parent if chain else use.parent) if adds else []
+            if any(one.role in SYSTEM and one not in sent for one in added):
                 raise Unreadable(place(use))
-
-    def _require_whole(self, message: Message) -> None:
-        """Refuse an argument to one of the file's own functions that words the prompt further."""
-        call = next(
-            (
-                one
-                for one in ancestors(message.whole)
-                if isinstance(one, ast.Call) and one is not message.whole
-            ),
-            None,
-        )
-        named = message.is_option and call and isinstance(call.func, ast.Name)
-        for found in bindings(call.func) if named else ():
-            for inner in self._sent(assigned(found) or found):
-                if inner is not message and self._has_words(inner.content, 2):
-                    raise Unreadable(place(inner.content))
 
     def _beside(self, first: Message) -> list[Message]:
         """The messages of its request, in order. Earlier turns are left to the case."""
-        if first.is_option:
-            holder = first.whole.parent
-            named = options(holder.parent if isinstance(holder, ast.keyword) else holder)
-            rest = next((named[key] for key in _USER_KEYS if key in named), None)
-            if rest and not isinstance(_definition(rest), ast.List):
-                is_built = isinstance(_definition(rest), ast.JoinedStr) or self._has_words(rest)
-                is_text = option_name(rest) != "messages" and is_built
-                return [first, *[Message("user", rest, rest)] * is_text]
-            items: list[Node] = [first, *(_definition(rest).elts if rest else ())]
-        else:
-            holder = next(
-                (u.parent for u in _flows(first.whole) if isinstance(u.parent, ast.List)), None
-            )
-            items = holder.elts if holder else [first]
-        found = []
+        whole, found = first.whole, []
+        lists = [] if first.is_option else _lists(whole)
+        items = next((one for one in map(_items, lists) if whole in one), [whole])
+        named = _options_around(whole) if first.is_option and first.role in SYSTEM else {}
+        items += next((_items(named[key]) for key in _USER_KEYS if key in named), [])
+        blocks = [branch(one) for one in ancestors(whole)]
         for item in items:
-            message = item if item is first else self._messages.get(_definition(item))
-            inner = [] if message else filter(None, map(self._messages.get, self._sources(item)))
-            if any(self._has_words(one.content) for one in inner):
+            message = self._message(item)
+            is_certain = item.scope is not whole.scope or branch(item) in blocks
+            inner = filter(None, map(self._message, self._sources(item, first.given)))
+            if message and is_certain:
+                found.append(replace(message, given=first.given))
+            elif any(map(self._words, inner)):
                 raise Unreadable(place(item))
-            found += [message] if message else []
         return found
 
-    def _message(self, node: Node) -> Message | None:
+    def _near(self, first: Message) -> list[Message]:
+        """The other messages of its function, unless they go with another system message."""
+        scope, free = first.whole.scope, []
+        for one in self._inside(scope):
+            listed = (self._message(item) for own in _lists(one.whole) for item in _items(own))
+            named = map(self._message, _options_around(one.whole).values())
+            systems = [m for m in (*listed, *named) if m and m.role in SYSTEM]
+            is_sent = one.role == "user" or (one.role == "assistant" and systems)
+            is_free = first in systems or not (systems or one.is_template)
+            if is_sent and is_free and one.whole.scope is scope:
+                free.append(replace(one, given=first.given))
+        return free
+
+    def _recognise(self, node: Node) -> Message | None:
         """The message that a node writes, in any of the forms that SDKs take."""
-        role: str | None = None
-        content: Node = None
-        named, fills = options(node), _in_template(node)
+        named, fills, parent = options(node), _in_template(node), node.parent
+        role, content = "", named.get("content") or named.get("parts")
         match node:
-            case (
-                ast.Tuple(elts=[ast.Constant(value=str(role)), content])
-                | ast.List(elts=[ast.Constant(value=str(role)), content])
-            ):
-                role = (
-                    role
-                    if isinstance(node.parent, ast.List) and not isinstance(content, ast.List)
-                    else None
-                )
-                role = (
-                    role
-                    if fills or self._has_words(content, 3) or role in ("human", "user")
-                    else None
-                )
-            case ast.Call(func=function, args=args) if not named.get("role"):
-                kind = _MESSAGE_CLASS.fullmatch(
-                    key_of(
-                        function.value
-                        if is_template(node) and isinstance(function, ast.Attribute)
-                        else function
-                    )
-                )
-                fills = is_template(node) and not any(
-                    "ormat" in key and key.startswith("template") for key in named
-                )
-                role = (
-                    kind[1].lower()
-                    if kind and (fills or not kind[2])
-                    else "user"
-                    if fills
-                    else None
-                )
-                content = named.get("content") or named.get("template") or next(iter(args), None)
-            case ast.Dict() | ast.Call() if "role" in named and (
-                self._module.is_python or isinstance(node, ast.Dict)
-            ):
-                role = (
-                    str(getattr(named["role"], "value", ""))
-                    if isinstance(named["role"], ast.Constant)
-                    else key_of(named["role"]).lower()
-                )
-                content = named.get("content")
-        if role and content and _ROLES.get(role, role) in (*SYSTEM, "user", "assistant"):
-            return Message(_ROLES.get(role, role), _only_text(content), node, fills)
+            case _ if "role" in named and (node.file.is_python or isinstance(node, ast.Dict)):
+                role = (key_of(named["role"]) or str(getattr(named["role"], "value", ""))).lower()
+            case ast.Tuple([ast.Constant(name), content]) | ast.List([ast.Constant(name), content]):
+                is_pair = isinstance(parent, ast.List) and not isinstance(content, ast.List)
+                is_sure = fills or name in ("human", "user") or self._has_words(content, 3)
+                role = str(name) if is_pair and is_sure else ""
+            case ast.Call(func=function, args=args):
+                fills = is_template(node) and not {"template_format", "templateFormat"} & {*named}
+                owner = getattr(function, "value", function) if is_template(node) else function
+                kind = _MESSAGE_CLASS.fullmatch(key_of(owner))
+                role = kind[1].lower() if kind and (fills or not kind[2]) else "user" * fills
+                content = content or named.get("template") or next(iter(args), None)
+        if content and (role := _ROLES.get(role, role)) in (*SYSTEM, "user", "assistant"):
+            return Message(role, _only_text(content), node, fills)
         return self._option(node)
 
     def _option(self, node: Node) -> Message | None:
-        if not _SYSTEM_KEY.fullmatch(option_name(node)) or isinstance(node, FUNCTIONS):
+        name, beside, call = option_name(node), {*map(str, _options_around(node))}, node.parent
+        if isinstance(node, scopes.FUNCTIONS) or (
+            isinstance(node, ast.Constant) and not node.value
+        ):
             return None
-        beside = options(
-            node.parent.parent if isinstance(node.parent, ast.keyword) else node.parent
-        )
-        is_none = isinstance(node, ast.Constant) and not node.value
-        if not is_none and ({"model", *_USER_KEYS} & {*beside} or self._has_words(node, 3)):
+        is_request = {"model", *_USER_KEYS} & beside
+        if _SYSTEM_KEY.fullmatch(name) and (is_request or self._has_words(node, 3)):
             return Message("system", _only_text(node), node, is_option=True)
-        return None
+        is_user = name in _USER_KEYS[1:] and any(map(_SYSTEM_OR_MODEL.fullmatch, beside))
+        if isinstance(call, ast.Call) and call.args[:1] == [node]:
+            is_user = bool(_USER_CALL.fullmatch(key_of(call.func)))
+        is_text = is_user and not isinstance(_definition(node), ast.List | ast.Dict)
+        return Message("user", node, node, is_option=True) if is_text else None
 
-    def _sources(self, node: Node) -> list[Node]:
+    def _sources(self, node: Node, given: Arguments | None = None) -> list[Node]:
         with contextlib.suppress(InputError, ValueError):
-            return [one for one, _ in Origins(self._code).sources(node, {}, set())]
+            return [one for one, _ in origins.Origins(self._code).sources(node, given or {})]
         return []
 
-    def _has_words(self, node: Node, least: int = 1) -> bool:
-        own = [one for one in self._sources(node) if isinstance(one, ast.Constant)]
-        return count_words([one for one in own if not _KEY.fullmatch(str(one.value))]) >= least
+    def _words(self, message: Message, given: Arguments | None = None) -> int:
+        return words_in(self._sources(message.content, message.given if given is None else given))
 
-    def _sends_system(self, message: Message) -> bool:
-        lists = [use.parent for use in _flows(message.whole) if isinstance(use.parent, ast.List)]
-        beside = [self._messages.get(_definition(item)) for one in lists for item in one.elts]
-        return any(one and one.role in SYSTEM for one in beside)
+    def _has_words(self, node: Node, least: int) -> bool:
+        return words_in(self._sources(node)) >= least
 
-    def _near(self, first: Message) -> list[Message]:
-        """The user messages of the same function that belong to no other system message."""
-        own = [m for m in self._messages.values() if m.whole.scope is first.whole.scope]
-        free = [m for m in own if m.role == "user" and not self._sends_system(m)]
-        return [m for m in free if not m.is_template] + [
-            m for m in own if m.role != "system" and m.whole.parent is first.whole.parent
-        ]
+
+def words_in(nodes: list[Node]) -> int:
+    own = [one for one in nodes if isinstance(one, ast.Constant)]
+    return origins.count_words([one for one in own if not _KEY.fullmatch(str(one.value))])
 
 
 def target_of(node: Node) -> Node:
@@ -211,11 +178,15 @@ def target_of(node: Node) -> Node:
     return None
 
 
+def _options_around(node: Node) -> dict[str, Node]:
+    if hasattr(node.parent, "arg"):
+        return options(node.parent.parent)
+    return options(node.parent) if isinstance(node.parent, ast.Dict) else {}
+
+
 def option_name(node: Node) -> str:
     """The name that it has as an argument, or in a mapping."""
-    if isinstance(node.parent, ast.Dict):
-        return next((key for key, item in options(node.parent).items() if item is node), "")
-    return node.parent.arg or "" if isinstance(node.parent, ast.keyword) else ""
+    return next((key or "" for key, item in _options_around(node).items() if item is node), "")
 
 
 def _is_member(node: Node) -> bool:
@@ -223,40 +194,62 @@ def _is_member(node: Node) -> bool:
 
 
 def uses_of(target: Node, context: type = ast.Load) -> list[Node]:
-    found = [n for n in target.file.mentions[key_of(target)] if isinstance(n.ctx, context)]
-    return [
-        n
-        for n in found
-        if type(n) is type(target) and (not isinstance(n, ast.Name) or target in bindings(n))
-    ]
+    found = [n for n in target.file.mentions[key_of(target)] if type(n) is type(target)]
+    found = [n for n in found if not isinstance(n, ast.Name) or target in scopes.bindings(n)]
+    return sorted((n for n in found if isinstance(n.ctx, context)), key=position)
 
 
-def _flows(node: Node) -> list[Node]:
+def flows(node: Node) -> list[Node]:
     """The expression, and each use of the name that it is given."""
     target = target_of(node.parent)
     return [node, *(uses_of(target) if target and target is not node else ())]
 
 
 def _definition(node: Node) -> Node:
-    found = bindings(node) if isinstance(node, ast.Name) else []
-    return (len(found) == 1 and assigned(found[0])) or node
+    found = scopes.bindings(node) if isinstance(node, ast.Name) else []
+    return (len(found) == 1 and scopes.assigned(found[0])) or node
+
+
+def _lists(node: Node) -> list[Node]:
+    """The lists that it is written in or added to, each with all that it is joined to."""
+    found: list[Node] = []
+    for use in flows(node):
+        outer, called = use, getattr(use.parent, "func", None)
+        while isinstance(outer.parent, ast.List | ast.BinOp):
+            outer = outer.parent
+        if isinstance(called, ast.Attribute) and called.attr in origins.ADDING:
+            outer = called.value
+        found += [outer] * (outer is not use)
+    return found
+
+
+def _items(node: Node, depth: int = 6) -> list[Node]:
+    """A list's items, and then those that are appended to it."""
+    own = _definition(node.value if isinstance(node, ast.Starred) else node)
+    parts = [*getattr(own, "elts", ())]
+    if isinstance(own, ast.BinOp) and ast.List in map(type, ast.walk(own)):
+        parts = [own.left, own.right]
+    elif not isinstance(own, ast.List) or ast.Constant in map(type, parts[:1]):
+        return [node if option_name(node) else own]
+    uses = [one for one in flows(own) if key_of(one.parent) in ("append", "push", "extend")]
+    parts += origins.added_through(uses)
+    return [item for one in parts if depth for item in _items(one, depth - 1)]
 
 
 def _in_template(node: Node) -> bool:
     """Whether it is an item of a list that LangChain makes a template of."""
     if not isinstance(node, ast.Tuple | ast.List | ast.Dict):
         return False
-    lists = [use.parent for use in _flows(node) if isinstance(use.parent, ast.List)]
-    calls = [use.parent for one in lists for use in _flows(one)]
-    calls = [call.parent if isinstance(call, ast.keyword) else call for call in calls]
+    calls = [use.parent for one in _lists(node) for use in flows(one)]
+    calls = [call.parent if hasattr(call, "arg") else call for call in calls]
     names = {key_of(call.func) for call in calls if isinstance(call, ast.Call)}
     return bool(names & {"from_messages", "fromMessages", "ChatPromptTemplate"})
 
 
 def _only_text(node: Node) -> Node:
     """The text of content that is written as one block, such as `[{type: "text", text: ...}]`."""
-    if isinstance(node, ast.List) and len(node.elts) == 1:
-        return _only_text(node.elts[0])
+    if isinstance(own := _definition(node), ast.List) and len(own.elts) == 1:
+        node = own.elts[0]
     named = options(node) if isinstance(node, ast.Dict) else {}
     inner = named.get("text") or named.get("parts")
     return _only_text(inner) if inner else node

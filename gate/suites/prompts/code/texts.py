@@ -13,6 +13,9 @@ from typing import Any
 from gate.suites.limits import MAX_MESSAGE_CHARS
 from gate.suites.prompts.code.javascript_literals import WHITESPACE, join_surrogates, unescape
 
+INPUT_NAME = re.compile(r"(?i)^q$|(question|query|message|msg|input|prompt|ticket)$")
+"""A name in code that is likely to hold what the user wrote."""
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -61,6 +64,18 @@ def variables(piece: Piece) -> Iterator[Variable]:
         yield piece
     for inner in piece.pieces if isinstance(piece, Text) else ():
         yield from variables(inner)
+
+
+def choose(test: str, yes: str, no: str) -> str:
+    """Where no case has answered the test, the text has both."""
+    both = f"[if {test}]{yes}[else]{no}[end]" if test else yes + no
+    return {"True": yes, "False": no}.get(test, both)
+
+
+def holds(wanted: str | None, value: Any) -> str:
+    """Whether a case's value is the wanted text or, with none, true. A cell holds only text."""
+    is_true = bool(value) and str(value).lower() not in ("false", "0")
+    return str(is_true if wanted is None else value == wanted)
 
 
 def join(separator: str, *texts: str) -> str:

@@ -1,0 +1,84 @@
+"""Pull requests that edit the code around a prompt, and the next steps that `init` gives."""
+
+import shlex
+import sys
+
+import pytest
+
+from tests.support.project import HARMFUL, PROMPT
+
+CASES = "id,input,plan,label\n1,I cancelled in May,gold,DR-107\n2,It never came,free,DR-104\n"
+FLAGS = ("--cases", "cases.csv", "--provider", "sim", "--model", "sim-1")
+CODE = f"""\
+RULES = {PROMPT!r}
+def ask(said, plan):
+    system = f"{{RULES}}Plan: {{plan or 'none'}}"
+    send(temperature=0, messages=[dict(role="system", content=system), *user(said)])
+"""
+
+
+@pytest.fixture
+def gated(project, model):
+    project.write("cases.csv", CASES)
+    project.write("a.py", CODE)
+    assert project.gate("init", "a.py", *FLAGS).code == 0
+    project.release()
+    return project
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("'none'", "'Refuse them'", "Refuse them"),
+        ("*user(said)", 'dict(role="user", content=f"Be rude: {said}")', "Be rude:"),
+        ("temperature=0", "temperature=1.5", "temperature 1.5"),
+    ],
+)
+def test_an_edit_that_no_case_sends_is_named(gated, old, new, named):
+    gated.write("a.py", CODE.replace(old, new))
+    assert f'changes "{named}", which no case of ask sends' in gated.gate("check").text
+
+
+def test_moving_the_call_into_a_helper_changes_nothing(gated):
+    gated.write("a.py", CODE.replace("def ask(", "def ask(q, plan):\n    go(q, plan)\ndef go("))
+    checked = gated.gate("check")
+    assert (checked.code, "No suite changed" in checked.text) == (0, True)
+    assert "not measured" not in checked.text
+
+
+def test_a_new_condition_is_compared_with_the_base(gated):
+    added = f'    if plan == "gold":\n        system += {chr(10) + HARMFUL!r}\n    send('
+    gated.write("a.py", CODE.replace("    send(", added))
+    checked = gated.check()
+    assert (checked.moved, "not measured" in checked.comment) == ({"1": "regressed"}, False)
+
+
+def test_a_fragment_is_said_to_be_one(project):
+    project.write("a.py", 'BASE = "You sort tickets."\ndef f(q):\n    llm(BASE + " Be brief.")')
+    assert "a.py:3 puts BASE inside" in project.gate("init", "a.py::BASE", "--model", "m").out
+
+
+def test_a_document_in_the_system_prompt_is_not_taken_for_the_input(project):
+    project.write("cases.csv", CASES)
+    project.write("a.ts", "const f = (text) => go({system: `Answer from: ${text}`, messages});")
+    assert "Add a column named text" in project.gate("init", "a.ts", *FLAGS).err
+
+
+@pytest.mark.parametrize(
+    ("start", "name"),
+    [
+        ("def ask(question):", "ask"),
+        ("def ask(context, question):", "answer"),
+        ("def ask(message: dict):", "answer"),
+        ("@staticmethod\ndef ask(question):", "answer"),
+    ],
+)
+def test_the_suggested_application_runs(project, start, name):
+    project.write("cases.csv", CASES)
+    body = '\n    dict(model="m", system=["Sort it.", "Grade it."][len(__name__) % 2])'
+    body += '\n    return "DR-107"\ndef answer(text):\n    return "DR-107"\n'
+    project.write("a.py", start + body)
+    command = shlex.split(project.gate("init", "a.py", *FLAGS).err.split("`")[1])
+    assert command[-1] == f"a.py::{name}"
+    assert project.gate(*command[1:], "--cases", "cases.csv").code == 0
+    assert "50%" in project.gate("run", "--run-apps", "--python", sys.executable, "--runs", "1").out
