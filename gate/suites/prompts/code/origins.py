@@ -125,7 +125,8 @@ class Origins:
             for other in {*target.file.mentions[key_of(target)], *use.file.mentions[key_of(use)]}:
                 is_member = type(target.scope) is ast.ClassDef or type(target) is not ast.Name
                 same = (is_member and type(other) is not ast.Name) or target in self.places(other)
-                if not same or other is use or not isinstance(other.ctx, ast.Load):
+                is_used = isinstance(other.ctx, ast.Load) or isinstance(other.parent, ast.AugAssign)
+                if not (same and is_used) or other is use:
                     continue
                 if holder := _holder(other):
                     pending += [holder] * (holder not in pending)
