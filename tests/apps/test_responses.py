@@ -46,6 +46,20 @@ CHUNKS = [
     {"choices": [], "usage": {"prompt_tokens": 7}},
 ]
 CALLS = [{"type": "function", "function": {"name": "find", "arguments": '{"a": 1}'}}]
+MESSAGES = [
+    {"type": "message_start", "message": {"model": "m", "usage": {"input_tokens": 7}}},
+    {"type": "content_block_delta", "delta": {"thinking": "Hmm"}},
+    {"type": "content_block_delta", "delta": {"text": "Hi "}},
+    {"type": "content_block_delta", "delta": {"text": "42"}},
+    {"type": "message_stop"},
+]
+RESPONSES = [
+    {"type": "response.created", "response": {"error": None}},
+    {"type": "response.reasoning_summary_text.delta", "delta": "Hmm"},
+    {"type": "response.output_text.delta", "delta": "Hi "},
+    {"type": "response.output_text.delta", "delta": "42"},
+    {"type": "response.completed", "response": {"model": "m", "usage": {"input_tokens": 7}}},
+]
 USAGE = {"usage": {"prompt_tokens": 7}}
 
 
@@ -86,6 +100,16 @@ def test_text_tool_calls_and_tokens(response):
         ((stream('"Hi "', '"42"', "[DONE]"),), "Hi 42"),
         ((stream({"t": "Hi "}, {"sources": []}, {"t": "42"}), SSE, "t"), "Hi 42"),
         (('{"t": "Hi "}\n{"t": "42"}\n', "application/x-ndjson", "t"), "Hi 42"),
+        ((stream("Hi ", "42"), "text/plain"), "Hi 42"),
+        (("data: is a plural", "text/plain"), "data: is a plural"),
+        (("event: status\ndata: Searching\n\nevent: token\ndata: Hi\n\n",), "Hi"),
+        (('event: metadata\ndata: {"id": 1}\n\nevent: data\ndata: "Hi"\n\n',), "Hi"),
+        ((stream({"type": "thinking", "t": "Hmm"}, {"t": "Hi"}), SSE, "t"), "Hi"),
+        ((stream(*SDK), SSE, "delta"), "Hi 42"),
+        ((stream({"t": "Hi "}, {"t": "42"}, {"t": "Hi 42"}), SSE, "t"), "Hi 42"),
+        ((stream({"t": "H"}, {"t": "Hi "}, {"t": "Hi 42"}), SSE, "t"), "Hi 42"),
+        ((stream({"t": "4"}, {"t": "4"}), SSE, "t"), "44"),
+        ((stream(*[{"t": "ha"}] * 3), SSE, "t"), "hahaha"),
     ],
 )
 def test_plainer_forms(response, text):
@@ -100,6 +124,10 @@ def test_plainer_forms(response, text):
         (stream(*SDK, {"type": "error", "errorText": "No."}, "[DONE]"),),
         (stream(*CHUNKS[:3]),),
         (stream(*CHUNKS[:3], {"error": {"message": "No."}}, "[DONE]"),),
+        (stream(*MESSAGES[:-1]), SSE, "delta.text"),
+        (stream(*RESPONSES[:-1]),),
+        (stream(*RESPONSES[2:4], {"type": "response.failed"}), SSE, "delta"),
+        ('{"t": "Hi ", "done": false}\n', "application/x-ndjson", "t"),
         (OLDER[:-9], "text/plain"),
         (OLDER + '3:"No."\n', "text/plain"),
         ("data: Hi\n\ndata: 4",),
@@ -125,3 +153,12 @@ def test_a_broken_stream_is_no_short_reply(response):
 def test_no_guess_is_made(response, told):
     with pytest.raises(AppFailed, match=told):
         read(*response)
+
+
+@pytest.mark.parametrize(
+    ("events", "path"),
+    [(MESSAGES, None), (MESSAGES, "delta.text"), (RESPONSES, None), (RESPONSES, "delta")],
+)
+def test_a_providers_own_stream(events, path):
+    found = read(stream(*events), SSE, path)
+    assert (found.replies[0].text, found.replies[0].model, found.input_tokens) == ("Hi 42", "m", 7)

@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 from typing import Any
 
 from gate.placeholders import value_at
@@ -13,6 +14,17 @@ _DATA_STREAM = re.compile(r'f:\{"messageId"|[03]:"|[28]:\[|[9b]:\{"toolCallId"')
 _DATA_PARTS = {"0": "text-delta", "3": "error", "9": "tool-input-available", "d": "finish"}
 """The AI SDK's older stream, in the words of its newer one."""
 _SDK_PARTS = ("start-step", "text-start", "text-delta", "tool-input-available", "tool-input-error")
+_API_STREAMS = {
+    "content_block_delta": ("delta.text", "message_start", ("message_stop",)),
+    "response.output_text.delta": (
+        "delta",
+        "response.created",
+        ("response.completed", "response.incomplete"),
+    ),
+}
+"""By the type of the events with text: where that is, and what opens and closes a reply."""
+_ASIDE = re.compile(r"ping|heartbeat|keep.?alive|status|metadata|thinking|reasoning")
+"""Events that are no part of the reply."""
 _TOKENS = {
     "input_tokens": ("input_tokens", "prompt_tokens", "inputTokens", "promptTokens"),
     "output_tokens": ("output_tokens", "completion_tokens", "outputTokens", "completionTokens"),
@@ -26,7 +38,7 @@ class Fault(AppFailed):
 
 def read_response(text: str, kind: str, path: str | None) -> str:
     """`kind` is the content type, and `path` is the suite's `reply`."""
-    if "event-stream" in kind or re.match(r"(event: ?\S+\r?\n)?data: ?\{", text):
+    if "event-stream" in kind or re.match(r"(event: ?\S+\r?\n)?data: ?(\{|.*\s+data:)", text):
         return _read_stream(list(_events(text)), path)
     if _DATA_STREAM.match(text):
         return _read_stream(list(_data_parts(text)), path)
@@ -52,25 +64,39 @@ def read_response(text: str, kind: str, path: str | None) -> str:
 def _read_stream(events: list[Any], path: str | None) -> str:
     kinds = [_at(event, "type") for event in events]
     for event, kind in zip(events, kinds, strict=True):
-        if kind in ("error", "abort") or _at(event, "error"):
+        if kind in ("error", "abort", "response.failed") or _at(event, "error"):
             raise Fault("sent an error in its stream", json.dumps(event, ensure_ascii=False))
-    calls, is_whole = None, bool(events)
+    calls, is_whole = None, bool(events) and _each(events, "done")[-1:] != [False]
     if any(kind in _SDK_PARTS for kind in kinds) or kinds in (["start"], ["start", "finish"]):
         pieces, calls = _sdk_reply(events)
         is_whole = "finish" in kinds or "[DONE]" in events
     elif choices := _each(events, "choices.0"):
         pieces, calls = _each(choices, "delta.content"), _openai_calls(choices)
         is_whole = any(_each(choices, "finish_reason")) or "[DONE]" in events
+    elif api := next((kind for kind in _API_STREAMS if kind in kinds), None):
+        key, start, ends = _API_STREAMS[api]
+        pieces = _each((event for event in events if _at(event, "type") == api), key)
+        is_whole = kinds.count(start) <= sum(map(kinds.count, ends))
+        path = None if path == key else path
     elif any(isinstance(event, dict) for event in events) and not path:
         raise AppFailed("sent events in JSON. Set `reply` to their text's key", str(events[:3]))
     else:
         pieces = [event for event in events if isinstance(event, str) and event != "[DONE]"]
     if not is_whole:
         raise Fault(_CUT_OFF)
-    if path and not (pieces := _each(events, path)) and not calls:
+    said = (event for event in events if not _ASIDE.match(str(_at(event, "type"))))
+    if path and not (pieces := _each(said, path)) and not calls:
         raise AppFailed(f"sent nothing at `{path}`, the suite's `reply`", str(events[:3]))
     is_text = all(isinstance(piece, str) for piece in pieces)
-    return _envelope("".join(pieces) if is_text else pieces[-1], events, calls)
+    is_last = not is_text or (path and len(pieces) > 1 and _ends_with_all(pieces))
+    return _envelope(pieces[-1] if is_last else "".join(pieces), events, calls)
+
+
+def _ends_with_all(pieces: list[str]) -> bool:
+    """Some services send the whole reply again at the end, or all of it so far in each event."""
+    *earlier, last = pieces
+    grows = last != earlier[0] and all(new.startswith(old) for old, new in pairwise(pieces))
+    return len(last) > 1 and (grows or last == "".join(earlier))
 
 
 def _sdk_reply(events: list[Any]) -> tuple[list[Any], list[Any]]:
@@ -108,7 +134,9 @@ def _events(text: str) -> Iterator[Any]:
         data = _parsed("\n".join(lines))
         if name == "error":
             yield {"type": "error", "error": data}
-        elif lines and (isinstance(data, dict) or name not in ("ping", "done", "end", "close")):
+        elif _ASIDE.match(name):
+            continue
+        elif lines and (isinstance(data, dict) or name not in ("done", "end", "close")):
             yield data if isinstance(data, dict) or is_quoted else "\n".join(lines)
 
 
@@ -125,7 +153,8 @@ def _data_parts(text: str) -> Iterator[Any]:
 
 def _envelope(output: Any, sources: list[Any], calls: Any) -> str:
     """With the model and the tokens that were last reported, under any of their usual names."""
-    sources = [*sources, *_each(sources, "messageMetadata")]
+    inner = (_each(sources, key) for key in ("message", "response"))
+    sources = [*chain(*inner), *sources, *_each(sources, "messageMetadata")]
     found = {"output": output.strip() if isinstance(output, str) else output}
     found["usage"] = {
         ours: tokens
