@@ -27,6 +27,11 @@ _RUNTIMES = {
     "npm": "actions/setup-node@v6\n        with: {node-version: 24}",
     "pip": 'actions/setup-python@v6\n        with: {python-version: "3.12"}',
 }
+_STARTS_A_SERVER = re.compile(r"\b(start|dev|(run)?server?|uvicorn|gunicorn|flask|fastapi)\b")
+_FOR_A_SERVER = (
+    "  # If that starts a web server, rename `command` to `serve`, and say how to call it:\n"
+    '  # http: {path: /api/chat, body: {message: "{{ input }}"}, reply: data.text}'
+)
 _CHECKOUT = "      - uses: actions/checkout@v7\n"
 
 
@@ -54,6 +59,7 @@ class NewApp:
         return [
             "app:",
             f"  {start}",
+            *([_FOR_A_SERVER] if _STARTS_A_SERVER.search(" ".join(self.command)) else []),
             f"  watch: {flow(watch)}  # Everything that the replies depend on, and no more.",
             f"  {setup}  # Prepares the base commit's checkout, when a loss must be confirmed.",
         ]

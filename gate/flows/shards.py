@@ -75,7 +75,7 @@ def absorb_shards(prepared: PreparedCheck, source: LiveReplies, paths: Sequence[
         if replies.header.get("check") != prepared.key:
             raise InputError(
                 "was measured for other commits or options. Give every shard and the merge the "
-                "same checkout, base, suites and --run-apps.",
+                "same checkout, base, suites, --run-apps and --url.",
                 file=str(path),
             )
         shards[Shard.parse(f"{replies.header.get('shard')}/{replies.header.get('shards')}")] = (

@@ -6,9 +6,11 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 
+from gate.providers.apps import services
 from tests.apps.small_app import BROKEN_RULES, RULES, RUN, is_running, release, write_suite
 from tests.apps.small_service import CODES, DEPLOYED, HTTP, SERVED, SERVER, Deployment
 from tests.support.runner import Runner
@@ -78,10 +80,10 @@ def test_a_server_that_never_answers_is_reported_with_its_output(served, server,
     assert outcome.code == 3 and told in outcome.text and "no index" in outcome.text
 
 
-@pytest.mark.parametrize("fault", ["None", "os._exit(1)"])
-def test_a_fault_that_lasts_counts_against_head(served, fault):
+@pytest.mark.parametrize(("fault", "status"), [("None", 500), ("None", 502), ("os._exit(1)", 500)])
+def test_a_fault_that_lasts_counts_against_head(served, fault, status):
     edited = SERVER.replace("CODES.get(", f'{fault} if body["message"] == "stolen" else CODES.get(')
-    served.write("src/server.py", edited)
+    served.write("src/server.py", edited.replace("else 500", f"else {status}"))
     outcome = served.check(*RUN, "--no-blame", "--timeout", 6, "--case", "C2")
     assert (outcome.code, outcome.moved) == (1, {"C2": "regressed"}), outcome.text
 
@@ -116,7 +118,7 @@ def test_a_deployment_that_fell_blocks_though_no_file_changed(
     release(project, "--url", live.url)
     base = {
         "none": [],
-        "itself": ["--base-url", f"{preview.url}/"],
+        "itself": ["--base-url", f"{preview.url}/api/chat/"],
         "live": ["--base-url", live.url],
     }
     live.calls.clear()
@@ -213,6 +215,64 @@ def test_a_response_cache_proves_nothing(deployed, preview):
     preview.answer = lambda _: (200, {"x-vercel-cache": "HIT"}, '{"data": {"text": "DR-101"}}')
     outcome = deployed.check(*RUN, "--url", preview.url)
     assert outcome.code == 3 and "cached repeats" in outcome.text
+
+
+def test_fast_repeats_prove_nothing(deployed, preview, monkeypatch):
+    """Only the first two calls for an input take time, and the second's reply is kept."""
+    clock = SimpleNamespace(monotonic=lambda: clock.now, now=0)
+    monkeypatch.setattr(services, "time", clock)
+
+    def answer(body):
+        number = sum(call.body == body for call in preview.calls)
+        clock.now += number <= 2
+        return "DR-201" if number == 1 else "DR-101"
+
+    preview.answer = answer
+    outcome = deployed.check(*RUN, "--url", preview.url, "--concurrency", 1)
+    assert outcome.code == 3 and "cached repeats" in outcome.text, outcome.text
+
+
+def test_a_cookie_and_a_login_are_hidden(deployed, live, monkeypatch):
+    monkeypatch.setenv("APP_CUSTOM_HEADERS", "Cookie: id=abc123abc123; lang=en")
+    live.answer = lambda _: (400, {}, f"abc123abc123 {live.calls[0].headers['authorization']}")
+    outcome = deployed.check(*RUN, "--url", live.url.replace("//", "//me:def456def456@"))
+    assert "*** Basic ***" in outcome.text
+
+
+@pytest.mark.parametrize("status", [401, 503])
+def test_the_address_that_fails_is_named(deployed, live, preview, status):
+    live.answer, preview.answer = (lambda _: (status, {}, "")), (lambda _: "DR-101")
+    outcome = deployed.check(*RUN, "--url", preview.url, "--base-url", live.url, "--timeout", 3)
+    assert outcome.code == 3 and "--base-url" in outcome.text, outcome.text
+
+
+@pytest.mark.parametrize(
+    ("app", "key"),
+    [
+        (SERVED | {"serve": [sys.executable, "../fake/server.py"]}, "`serve`"),
+        (DEPLOYED, "`serve`"),
+        (SERVED | {"http": HTTP | {"path": "/api/chat?easy=1"}}, "`http.path`"),
+        (SERVED | {"http": HTTP | {"body": HTTP["body"] | {"easy": True}}}, "`http.body`"),
+        (SERVED | {"http": HTTP | {"reply": "data"}}, "`http.reply`"),
+    ],
+)
+def test_an_edit_to_how_it_is_measured_is_stated(served, live, app, key):
+    served.write("fake/server.py", SERVER)
+    served.write("fake/rules.py", RULES)
+    write_suite(served, app)
+    outcome = served.check(*RUN, "--url", live.url, "--no-blame")
+    assert f"weakens the suite: Edits {key}." in outcome.text
+    assert ("no address was used" in outcome.text) == ("serve" in app)
+
+
+def test_init_says_how_a_server_is_gated(project, pids):
+    project.write("server.py", SERVER)
+    project.write("rules.py", RULES)
+    project.write("cases.csv", "input,expect\ntwice,DR-101\nstolen,DR-201\n")
+    project.gate("init", "--command", f"{sys.executable} server.py", "--cases", "cases.csv")
+    suite = project.read("server.gate.yaml").replace("command:", "serve:")
+    project.write("server.gate.yaml", suite.replace("# http:", "http:"))
+    assert [c["accuracy"] for c in project.run(*RUN, "--runs", 1).cases.values()] == [1, 1]
 
 
 def test_side_by_side_needs_the_bases_service(project, model, live, preview):

@@ -38,12 +38,14 @@ def why_no_control(pair: SuitePair, apps: AppSettings) -> str:
             "No --base-url was given, so drift looks like a loss too. Give it, or keep the "
             "baseline current with `prompt-gate refresh --all --run-apps --url ADDRESS`."
         )
-    same = _place(apps.url) == _place(apps.base_url) and is_deployed(pair.head)
+    same = is_deployed(pair.head) and _place(apps.url, pair) == _place(apps.base_url, pair)
     return "--url and --base-url are the same service." if same else ""
 
 
-def _place(url: str) -> object:
-    parts = urlsplit(url)
+def _place(url: str, pair: SuitePair) -> object:
+    """An address may end with the suite's `path`, or leave it off."""
+    assert pair.head.app and pair.head.app.http
+    parts, path = urlsplit(url), pair.head.app.http["path"].partition("?")[0].rstrip("/")
     host = "127.0.0.1" if parts.hostname == "localhost" else parts.hostname
     port = None if parts.port in (80, 443) else parts.port
-    return host, port, parts.path.rstrip("/"), parts.query
+    return host, port, parts.path.rstrip("/").removesuffix(path), parts.query

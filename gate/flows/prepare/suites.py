@@ -15,6 +15,7 @@ from gate.messages import digest
 from gate.providers.apps.settings import AppSettings
 from gate.suites.changes.app_code import (
     code_diff,
+    edited_call,
     no_longer_watched,
     unwatched_edits,
     unwatched_hash,
@@ -175,6 +176,8 @@ def _weakenings(
         yield from weakenings(base, head, [(case.base, case.head) for case in plan.cases])
     if base.app and not (head.app and head.app.name == base.app.name):
         yield f"No longer runs {base.app.name}. Check that it still runs what production does."
+    elif keys := edited_call(base.app, head.app):
+        yield f"Edits {list_ids(keys)}. Check that it still measures what production replies."
     if unwatched := no_longer_watched(base.app, head.app):
         yield f"Stops watching {list_ids(unwatched)}."
     for path in set(base.prompt_files) - set(head.files):

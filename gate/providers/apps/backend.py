@@ -179,16 +179,18 @@ class AppBackend:
         from gate.providers.apps.services import Service
 
         assert app.http
-        url = self._settings.url if app.http.get("is_head") else self._settings.base_url
+        head, base = self._settings.url, self._settings.base_url
+        url = head if app.http.get("is_head") else base
         if not (app.serve or url):
             raise MeasureError(
                 f"The service {app.name} has no address. Pass --url, or give the action the "
                 "input `url`. To start it here, give the `app` block a `serve` command."
             )
-        if app.serve and url:
+        if app.serve and (head or base):
             self._notices[f"{app.name} was started with `serve`, so no address was used."] = None
         where = Server(place, self._processes, 2 * self._timeout) if app.serve else url
-        return Service(app.http, where, custom_headers("app", self._env))
+        name = app.name if app.serve else "--url" if url == head else "--base-url"
+        return Service(app.http, where, custom_headers("app", self._env), name)
 
     def _python(self) -> str:
         names = [self._settings.python] if self._settings.python else ["python", "python3"]

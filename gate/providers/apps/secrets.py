@@ -1,5 +1,6 @@
 """Finding the secrets that an application can reach, to keep them out of its replies and errors."""
 
+import base64
 import contextlib
 import json
 import re
@@ -40,9 +41,12 @@ class Secrets:
     def __init__(
         self, env: Mapping[str, str], users: Folder, addresses: Iterable[str] = ()
     ) -> None:
-        sent = re.findall(r"(?m)[^:\s]+(?=\s*$)", env.get("APP_CUSTOM_HEADERS", ""))
+        headers = env.get("APP_CUSTOM_HEADERS", "")
+        sent = re.findall(r"(?m)[^:\s]+(?=\s*$)", headers) + re.findall(r'="?([^\s;,"]+)', headers)
         for parts in map(urlsplit, addresses):
-            sent += [parts.password or "", *re.findall(r"=([^&]+)", parts.query)]
+            login = unquote(f"{parts.username or ''}:{parts.password or ''}").encode()
+            sent += [parts.password or parts.username or "", base64.b64encode(login).decode()]
+            sent += re.findall(r"=([^&]+)", parts.query)
         keys = {f"SERVICE_KEY_{n}_A": v for n, v in enumerate({*sent, *map(unquote, sent)})}
         env = {**env, **keys}  # Under such a name, the value decides whether it is a secret.
         in_files = list(_key_files(users))

@@ -30,8 +30,9 @@ _SHORTEST_MODEL_CALL = 0.2
 
 class Service:
     def __init__(
-        self, http: Mapping[str, Any], where: Server | str, headers: Mapping[str, str]
+        self, http: Mapping[str, Any], where: Server | str, headers: Mapping[str, str], name: str
     ) -> None:
+        self._name = name
         self._http = http
         self._where = where
         self.server = where if isinstance(where, Server) else None
@@ -44,7 +45,7 @@ class Service:
         self._failing_since: dict[str, float] = {}
         """By input, and under "" for the service as a whole."""
         self._warm: asyncio.Event | None = None
-        self._first_calls: dict[str, tuple[int, float]] = {}
+        self._first_took: dict[tuple[str, int], float] = {}
         self._remembered: set[str] = set()
 
     async def call(self, request: str, given: dict[str, Any], seconds: float) -> tuple[str, bool]:
@@ -71,8 +72,9 @@ class Service:
 
     def _is_remembered(self, request: str, output: str, took: float) -> bool:
         """The same reply, 20 times as fast. For one request alone, that may be chance."""
-        first, first_took = self._first_calls.setdefault(request, (hash(output), took))
-        if first == hash(output) and first_took >= max(20 * took, _SHORTEST_MODEL_CALL):
+        # Calls that are made together all miss a cache, and it may keep any of their replies.
+        first = self._first_took.setdefault((request, hash(output)), took)
+        if first >= max(20 * took, _SHORTEST_MODEL_CALL):
             self._remembered.add(request)
             return len(self._remembered) > 1
         return False
@@ -97,7 +99,7 @@ class Service:
                 raise Fault("stopped answering", process.errors) from None
             if response is not None:
                 raise Fault("sent a response that was cut off") from None
-            raise Retryable(f"no connection: {type(error).__name__}") from None
+            raise Retryable(f"no connection to {self._name}: {type(error).__name__}") from None
         finally:
             if response is not None:
                 await response.aclose()
@@ -114,14 +116,15 @@ class Service:
     def _failure(self, response: httpx2.Response, errors: str) -> Exception:
         status, wait = response.status_code, _retry_after(response.headers)
         problem = f"answered HTTP {status}"
-        if status == 500 and wait is None:
+        # Nothing stands between us and a server that we started, so its 502 or 504 is its own.
+        if wait is None and (status == 500 or (self.server and status in (502, 504))):
             return Fault(problem, errors)
         if status in (408, 425, 429) or status >= 500:
-            return Retryable(f"HTTP {status}", wait=wait, limited=status == 429)
+            return Retryable(f"HTTP {status} from {self._name}", wait=wait, limited=status == 429)
         if status < 400 or status in (401, 403, 404, 405, 410):
             problem += f"{', and redirects are not followed' * (status < 400)}. {_NOT_REACHED}"
             if not self.server:  # It says nothing of the code behind the address.
-                return MeasureError(f"The deployed service {problem}.")
+                return MeasureError(f"The service at {self._name} {problem}.")
         return AppFailed(problem, errors)
 
     def _request(self, address: str, given: dict[str, Any]) -> httpx2.Request:

@@ -31,6 +31,14 @@ def no_longer_watched(base: App | None, head: App | None) -> list[str]:
     return sorted(covered - head.files.keys())
 
 
+def edited_call(base: App | None, head: App | None) -> list[str]:
+    """The keys that now start, call or read a service in another way."""
+    if not (base and base.http and head and head.http):
+        return []
+    keys = [f"`http.{key}`" for key, value in base.http.items() if head.http[key] != value]
+    return keys + ["`serve`"] * (base.serve != head.serve)
+
+
 def named_in(tree: Tree, code: Iterable[str], paths: Iterable[str], *, exactly: bool) -> list[str]:
     """The paths that the code seems to read. Unless `exactly`, folders and modules count."""
     names, modules = set[str](), set[str]()
