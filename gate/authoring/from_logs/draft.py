@@ -144,12 +144,11 @@ def _redacted(
     stand_ins = StandIns(is_own)
     files = {path: stand_ins.text(data.decode()).encode() for path, data in plan.new_files.items()}
     parts = [replace(part, text=stand_ins.text(part.text)) for part in plan.parts]
-    settings = settings | stand_ins.within(
-        {"tools": settings["tools"]} if "tools" in settings else {}
-    )
+    nested = {name: one for name, one in settings.items() if isinstance(one, list | dict)}
+    settings = settings | stand_ins.within(nested)
     notes = [f"Kept {list_ids(sorted(kept), 3)}, which every call sends."] * bool(kept)
     if stand_ins.replaced:
-        notes.append(f"Replaced {describe(stand_ins.replaced)} in the prompt or its tools.")
+        notes.append(f"Replaced {describe(stand_ins.replaced)} in the prompt or its settings.")
     return replace(plan, parts=parts, new_files=files), settings, notes
 
 
