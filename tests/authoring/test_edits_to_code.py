@@ -82,3 +82,35 @@ def test_the_suggested_application_runs(project, start, name):
     assert command[-1] == f"a.py::{name}"
     assert project.gate(*command[1:], "--cases", "cases.csv").code == 0
     assert "50%" in project.gate("run", "--run-apps", "--python", sys.executable, "--runs", "1").out
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [
+        (
+            'def f(q):\n    system_prompt = "You sort tickets."\n'
+            '    llm.go(f"Sort this ticket for us: {q}", system_prompt)',
+            "a.py:3 words another message",
+        ),
+        ('def f():\n    system_prompt = "You sort tickets."', "its role is a guess"),
+        (
+            'P = ChatPromptTemplate.from_messages([("system", "You sort tickets."),\n'
+            '    FewShotChatMessagePromptTemplate(examples=E), ("human", "{input}")])\nP | llm',
+            "a.py:2 words another message",
+        ),
+        ('def f(q):\n    go(system="You sort tickets.", user=f"Ticket: {q}")', "Ticket: Hello"),
+        (
+            'def f():\n    go([dict(role="user", content="You sort all tickets.")])',
+            "[user]\n    You",
+        ),
+        (
+            'def f(m):\n    for x in m:\n        m.append(dict(role="user", content=f"The tool '
+            'gave us {x}"))',
+            "has no prompt that can be found",
+        ),
+    ],
+)
+def test_a_request_is_read_whole_or_init_says_what_it_lacks(project, source, said):
+    project.write("a.py", source)
+    text = project.gate("init", "a.py", "--model", "m").text
+    assert (said in text, "longer text" in text) == (True, False)

@@ -116,6 +116,8 @@ def code_notes(reference: str, files: Files) -> list[str]:
     literal = "".join(fill(part) for part in _built_parts(built) if isinstance(part, Text))
     if braces := re.search(r"\{\{? ?\w+ ?\}\}?", literal):
         notes.append(f"{braces[0]} is sent as it is written, since no code here fills it in.")
+    if not built.is_seen:
+        notes.append("No call is seen to send it, so its role is a guess. Check the request below.")
     if at := built.unread:
         notes.append(
             f"{at.path}:{at.line} words another message, which is not read: a case's input is "

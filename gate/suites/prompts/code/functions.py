@@ -30,6 +30,8 @@ class CodePrompt:
     """With the messages that are sent beside it, where all can be read."""
     unread: Computed | None = None
     """Another message with wording of its own, which `messages` lacks."""
+    is_seen: bool = True
+    """False for a local text that no known kind of request is given."""
     paths: list[str] = field(default_factory=list)
 
 
@@ -79,7 +81,8 @@ class Source(sent_messages.SentMessages):
         whole = node if _is_function(node) or node.scope is self._module else node.scope
         sent = self._sent(whole) or self._sent(whole, 0)
         parts = [one for m in sent for one in self._parts(m)]
-        parts = parts or self._sources(target_of(node) or node)
+        own = [target, *self._passed_with(target)] if (target := target_of(node)) else [node]
+        parts = parts or [part for one in own for part in self._sources(one)]
         found = {one.value for one in parts if isinstance(one, ast.Constant)}
         code = (n for one in (whole, *(k for m in sent for k in m.given)) for n in ast.walk(one))
         heats = (options(one).get("temperature") for one in code if hasattr(one, "parent"))
@@ -98,8 +101,10 @@ class Source(sent_messages.SentMessages):
         """Where the file puts this name's text inside another."""
         targets = filter(None, map(target_of, self.names.get(self._full(key), ())))
         uses = [use for one in targets for own in uses_of(one) for use in sent_messages.flows(own)]
-        joins = ast.FormattedValue | ast.BinOp | ast.AugAssign
-        return next((place(use) for use in uses if isinstance(use.parent, joins)), None)
+        steps = ((use, getattr(use.parent, "op", use.parent)) for use in uses)
+        return next(
+            (place(u) for u, by in steps if type(by) in (ast.Add, ast.FormattedValue)), None
+        )
 
     def is_constant(self, key: str) -> bool:
         """Whether it is a plain value at the top of the file, and not a function or a request."""
@@ -150,6 +155,8 @@ class Source(sent_messages.SentMessages):
         found = _prompt(value, inner)
         if sent and target.scope is not self._module:
             found.text = self._content(sent[0], reader)
+        others = [] if sent else self._passed_with(target)
+        found.unread, found.is_seen = next(map(place, others), None), bool(sent)
         return replace(found, role=sent[0].role) if sent else found
 
     def _request(self, sent: list[Message], reader: Reader) -> CodePrompt:
@@ -161,12 +168,15 @@ class Source(sent_messages.SentMessages):
         reader.paths += [one.file.path for one in first.given]
         is_one = len({str(text) for text in own}) == 1
         found = CodePrompt(own[0] if is_one else place(sent[1].whole), first.role)
-        listed: list[Message] = []
-        with contextlib.suppress(NotConstant, Unreadable):
+        try:
             listed = self._beside(first)
+        except Unreadable as error:
+            listed, found.unread = [first], error.cause
+        with contextlib.suppress(NotConstant, Unreadable):
             pairs = [(one.role, self._content(one, reader)) for one in listed]
             role, last = pairs[-1]
-            if (is_one or set(sent) <= set(listed)) and (role != "user" or any(variables(last))):
+            has_room = role != "user" or any(variables(last)) or listed == [first]
+            if (is_one or set(sent) <= set(listed)) and has_room:
                 found.messages = pairs
         if not (is_one or found.messages):
             raise Unreadable(place(sent[1].whole))

@@ -17,7 +17,7 @@ from gate.suites.readers.files import Files
 SENT_AS_WRITTEN = re.compile(r"system(_?[iI]nstruction)?|instructions|preamble")
 _SYSTEM_KEY = re.compile(rf"{SENT_AS_WRITTEN.pattern}|instruction|sys(tem)?_?(?i:prompt|message)")
 _SYSTEM_OR_MODEL = re.compile(f"model|{_SYSTEM_KEY.pattern}")
-_USER_KEYS = ("messages", "input", "contents", "prompt", "user_prompt", "userPrompt")
+_USER_KEYS = ("messages", "input", "contents", "prompt", "user_prompt", "userPrompt", "user")
 _USER_CALL = re.compile(r"(?i)generate_?content(_async|_?stream)?|send_?message(_?stream)?")
 _MESSAGE_CLASS = re.compile(r"(System|Human|User|AI|Assistant)(?:Chat)?Message(PromptTemplate)?")
 _KEY = re.compile(r"[\w.-]*", re.ASCII)
@@ -52,7 +52,7 @@ class SentMessages:
         count too, if it gives the helper at least this many words for them."""
         given = given or {}
         own = [replace(one, given=given) for one in self._inside(node) if one.role != "assistant"]
-        own = [m for m in own if m.role in SYSTEM or m.is_template or self._words(m) > 3]
+        own = [m for m in own if m.role in SYSTEM or m.is_template or self._opens(m)]
         depth = sum(isinstance(one, scopes.FUNCTIONS) for one in given)
         for call in (one for one in ast.walk(node) if isinstance(one, ast.Call) and depth < 2):
             args = [*call.args, *options(call).values()]
@@ -64,6 +64,18 @@ class SentMessages:
                 elif any(m.whole in passed for m in own):
                     own += [m for m in theirs if m.role in SYSTEM and self._words(m)]
         return [one for one in own if one.role in SYSTEM] or own
+
+    def _opens(self, message: Message) -> bool:
+        """Whether a user's message is a prompt, and not a bare input or a later turn."""
+        whole = message.whole
+        is_added = key_of(getattr(whole.parent, "func", None)) in origins.ADDING
+        return self._words(message) > 3 and not (is_added and branch(whole) is not whole.scope)
+
+    def _passed_with(self, target: Node) -> list[Node]:
+        """The worded arguments of the calls that this name is given to."""
+        calls = [use.parent for use in uses_of(target) if isinstance(use.parent, ast.Call)]
+        args = (one for call in calls for one in call.args if key_of(one) != key_of(target))
+        return [one for one in args if self._has_words(one, 4)]
 
     def _helper(self, call: Node, given: Arguments) -> Node:
         with contextlib.suppress(InputError):
@@ -97,11 +109,11 @@ class SentMessages:
         blocks = [branch(one) for one in ancestors(whole)]
         for item in items:
             message = self._message(item)
-            is_certain = item.scope is not whole.scope or branch(item) in blocks
+            is_certain = branch(item) in (item.file, *blocks)
             inner = filter(None, map(self._message, self._sources(item, first.given)))
             if message and is_certain:
                 found.append(replace(message, given=first.given))
-            elif any(map(self._words, inner)):
+            elif any(map(self._words, inner)) or "Template" in key_of(getattr(item, "func", None)):
                 raise Unreadable(place(item))
         return found
 
