@@ -41,6 +41,9 @@ class Deployment(ThreadingHTTPServer):
         self.calls = []
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
+    def handle_error(self, *_):
+        """A check that has its verdict hangs up on the calls that are left."""
+
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):

@@ -314,6 +314,7 @@ def test_placeholders_keep_their_types(project, live):
     ("http", "path", "body"),
     [
         ({"method": "GET", "path": "/ask?q={{ input }}"}, "/ask?q=a%20%22b%22%20%26%20c", ""),
+        ({"body": "{{ messages }}"}, "/", [{"role": "user", "content": 'a "b" & c'}]),
         ({"body": "Q: {{ input }}"}, "/", 'Q: a "b" & c'),
         ({"body": '{"q": "{{ input }}"}'}, "/", {"q": 'a "b" & c'}),
         ({"path": "/a"}, "/a", {"input": 'a "b" & c', "vars": {}, "history": [], "images": []}),

@@ -138,10 +138,7 @@ class Service:
             )
         try:
             path = fill_text(http["path"], values, partial(quote, safe="", errors="replace"))
-            if is_text := isinstance(http["body"], str):
-                body = fill_text(http["body"], values)
-            else:
-                body = json.dumps(given if http["body"] is None else fill(http["body"], values))
+            body: Any = given if http["body"] is None else fill(http["body"], values)
         except LookupError as error:
             raise MeasureError(f"A placeholder in `app.http` finds no value: {error}.") from None
         base, (path, _, query) = urlsplit(address), path.partition("?")
@@ -151,8 +148,10 @@ class Service:
         url = urlunsplit((base.scheme, base.netloc, path, query, ""))
         if http["method"] == "GET":
             return self._client.build_request("GET", url, headers=self._headers)
+        is_text = isinstance(body, str)
         kind = "text/plain; charset=utf-8" if is_text else "application/json"
-        headers, content = {"content-type": kind, **self._headers}, body.encode(errors="replace")
+        content = (body if is_text else json.dumps(body)).encode(errors="replace")
+        headers = {"content-type": kind, **self._headers}
         return self._client.build_request(http["method"], url, headers=headers, content=content)
 
 
