@@ -1,4 +1,4 @@
-"""How often `compare` reaches each verdict on simulated models. docs/compare.md has the table."""
+"""How often `compare` reaches each verdict on simulated models. README.md has the table."""
 
 import asyncio
 import random

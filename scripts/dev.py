@@ -7,7 +7,7 @@ python3 scripts/dev.py TIER [ARGS]     apps, live, browser, container, install o
 python3 scripts/dev.py promptfoo       the comparison with promptfoo; needs Linux and Node 22.22+
 python3 scripts/dev.py forge [ARGS]    act and a real Gitea; needs Linux, and them or micromamba
 python3 scripts/dev.py picture         the README's picture, from Gitea; needs Chromium too
-python3 scripts/dev.py bench NAME      a benchmark; docs/architecture.md lists them
+python3 scripts/dev.py bench NAME      a benchmark; benchmarks/README.md lists them
 python3 scripts/dev.py gate [ARGS]     prompt-gate itself, with the local models
 """
 

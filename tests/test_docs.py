@@ -35,7 +35,9 @@ def test_the_reference_has_every_command_and_flag_and_no_other():
     assert set(re.findall(r"--[a-z][a-z-]+", text)) == flags
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", [*PAGES, ROOT / "benchmarks/README.md"], ids=lambda path: str(path.relative_to(ROOT))
+)
 def test_documented_commands_parse_and_links_lead_somewhere(path):
     text = path.read_text("utf-8")
     for block in blocks(text, "(?:sh|bash|console)"):
@@ -56,10 +58,25 @@ def _redirect(line):
     return next((at for at, word in enumerate(words) if word in (">", "<", "|", "&&")), None)
 
 
-def test_the_readme_lists_every_page_and_shows_the_shipped_workflow():
+def test_the_readme_lists_every_page():
     readme = page("README.md")
     assert all(f"(docs/{path.name})" in readme for path in PAGES[1:])
-    assert page("gate/authoring/workflow.yml") in blocks(readme, "yaml")
+
+
+def test_the_manual_is_short():
+    words = [len(path.read_text("utf-8").split()) for path in PAGES]
+    assert words[0] <= 900
+    assert sum(words) <= 24_000
+
+
+def test_the_pages_that_the_code_names_exist():
+    code = [
+        path for top in ("gate", "benchmarks", "scripts") for path in ROOT.glob(f"{top}/**/*.py")
+    ]
+    text = "".join(path.read_text("utf-8") for path in code)
+    named = set(re.findall(r"\b(?:docs|benchmarks)/[\w-]+\.md", text))
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
 
 
 def test_the_readmes_commands_gate_a_prompt(project, model, monkeypatch):
@@ -68,7 +85,7 @@ def test_the_readmes_commands_gate_a_prompt(project, model, monkeypatch):
     project.write("app/prompts.py", 'SYSTEM = """twice -> DR-101\nstolen -> DR-201\n"""\n')
     project.write("cases.csv", "Complaint;Label\nCharged twice;DR-101\nIt was stolen;DR-201\n")
     project.commit()
-    (block,) = (block for block in blocks(page("README.md"), "sh") if "--cases" in block)
+    (block,) = (block for block in blocks(page("README.md"), "sh") if "--model" in block)
     for line in block.splitlines():
         for command in line.split("&&"):
             program, *args = shlex.split(command, comments=True)

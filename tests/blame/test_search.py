@@ -48,7 +48,7 @@ def test_it_stops_at_its_own_budget(monkeypatch):
 
 
 def test_the_published_table_has_the_benchmarks_rows():
-    text = page("docs/blame.md")
+    text = page("benchmarks/README.md")
     assert f"| {' | '.join(COLUMNS)} |" in text
     assert all(f"| {s.name} | {s.hunks:,} | {s.cases} |" in text for s in SCENARIOS)
     assert all(
@@ -58,4 +58,4 @@ def test_the_published_table_has_the_benchmarks_rows():
 
 def test_a_published_row_with_borderline_cases_is_what_the_benchmark_gives():
     cells = asyncio.run(borderline_row(BORDERLINE[0], 250))
-    assert f"| {' | '.join(cells)} |" in page("docs/blame.md")
+    assert f"| {' | '.join(cells)} |" in page("benchmarks/README.md")

@@ -19,12 +19,16 @@ from gate.suites.types import CaseClass
 from tests.support.project import run_gate
 
 ROOT = Path(__file__).parents[2]
-MANUAL = "".join((ROOT / "docs" / name).read_text("utf-8") for name in ("suites.md", "checks.md"))
+MANUAL = "".join(
+    (ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("suites", "checks", "classes")
+)
+MIRRORS = "Checks that mirror promptfoo"
 SHOWN = dict(re.findall(r"```yaml\n# (\S+)\n(.*?)```", MANUAL, re.DOTALL))
 
 
 def section(title):
-    return re.search(rf"^#+ {title}\n(.*?)(?=^##|\Z)", MANUAL, re.DOTALL | re.MULTILINE)[1]
+    text = (ROOT / "docs/promptfoo.md").read_text("utf-8") if title == MIRRORS else MANUAL
+    return re.search(rf"^#+ {title}\n(.*?)(?=^##|\Z)", text, re.DOTALL | re.MULTILINE)[1]
 
 
 def first_column(title):
@@ -51,7 +55,8 @@ def validator(kind):
     ],
 )
 def test_tables_list_every_key_and_no_other(title, names):
-    assert sorted(first_column(title)) == sorted(names)
+    more = first_column(MIRRORS) if title == "Check keys" else []
+    assert sorted(first_column(title) + more) == sorted(names)
 
 
 def test_the_limits_are_listed():

@@ -1,1 +1,1 @@
-"""Judging the old reply against the new one. docs/side-by-side-method.md describes how."""
+"""Judging the old reply against the new one. benchmarks/README.md describes how."""

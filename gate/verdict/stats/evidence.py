@@ -1,4 +1,4 @@
-"""The statistics behind a verdict. docs/method.md says how they fit together."""
+"""The statistics behind a verdict. benchmarks/README.md says how they fit together."""
 
 from functools import lru_cache
 from math import exp, inf, lgamma, log, sqrt

@@ -1,4 +1,4 @@
-"""Every threshold of the method, each with its reason. docs/method.md shows how they are used."""
+"""Most thresholds of the method, each with its reason. benchmarks/README.md shows their use."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -106,7 +106,7 @@ FEWEST_ROUNDS, GIVE_UP_PAIRS = 24, 100
 """One case more broken than fixed takes about 16 rounds to show. After so many pairs,
 confirming may give up."""
 
-# The policy net_loss. docs/net-loss.md explains its two tests.
+# The policy net_loss. benchmarks/README.md explains its two tests.
 SCREEN_SAMPLES = 2
 """The most that the screen takes of a case. At temperature 0, one is enough."""
 STABILITY_CASES = 25
@@ -144,7 +144,7 @@ FLIP = 0.5
 SHOWN_MOVE = 0.1
 """A slice that moved less is not worth a reader's time."""
 
-# Judging side by side. docs/side-by-side-method.md explains the steps.
+# Judging side by side. benchmarks/README.md explains the steps.
 
 FIRST_CASES, CASES_A_LOOK = 40, 20
 """Enough to block a plain loss at once, and then few enough to stop soon after it is known."""
