@@ -1,1 +1,1 @@
-"""Finding the part of an edit that causes a loss. docs/blame.md describes the method."""
+"""Finding the part of an edit that causes a loss. benchmarks/README.md has the method."""
