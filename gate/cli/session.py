@@ -32,8 +32,7 @@ class Session:
         """For a command that can resume, `resumes` is its name and the project's folder."""
         self._console = console
         self._resume_log = None
-        # Another deployment may be behind an address by the next try.
-        if resumes and not (limits.apps.url or limits.apps.base_url):
+        if resumes:
             name = f"{resumes[0]}-{digest(str(resumes[1]))}"
             self._resume_log = ResumeLog(state_folder(os.environ), name, console.notify)
             if fresh:

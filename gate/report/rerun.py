@@ -20,7 +20,8 @@ def rerun_command(suite: SuiteResult) -> str | None:
 
 
 def needed_flags(suite: SuiteResult) -> tuple[str, ...]:
-    return ("--run-apps",) if suite.has_code_checks else suite.target.flags
+    flags = ("--run-apps",) if suite.has_code_checks else suite.target.flags
+    return (*flags, "--url ADDRESS") if suite.is_deployed else flags
 
 
 def _is_showable(name: str) -> bool:

@@ -7,7 +7,7 @@ import venv
 
 import pytest
 
-from tests.apps.small_app import BROKEN_RULES, FUNCTION, RULES, release, write_app
+from tests.apps.small_app import BROKEN_RULES, FUNCTION, MAIN, RULES, RUN, release, write_app
 
 ENTRY = """\
 import json, sys
@@ -211,3 +211,22 @@ def test_a_copied_workspace_package_is_refused(project):
     subprocess.run(["cp", "-r", project.root / "src/shop", link], check=True)
     checked = project.check("--run-apps")
     assert checked.code == 3 and "is a copy of a package" in checked.text
+
+
+@pytest.mark.parametrize(("in_control", "code"), [(True, 1), (False, 3)])
+def test_one_crash_of_the_control_hides_no_verdict(project, tmp_path, in_control, code):
+    mark = tmp_path / "crash"
+    crashes_once = f"""
+import os
+def answer(text, answer=answer):
+    if ("PROMPT_GATE_CHECKOUT" in os.environ) == {in_control} and os.path.exists({str(mark)!r}):
+        os.remove({str(mark)!r})
+        raise ConnectionError
+    return answer(text)
+"""
+    write_app(project, MAIN + crashes_once)
+    release(project)
+    mark.touch()
+    project.write("src/shop/rules.py", BROKEN_RULES if in_control else RULES + "# Edited.\n")
+    assert project.check(*RUN, "--no-blame", "--concurrency", 1).code == code
+    assert not mark.exists()

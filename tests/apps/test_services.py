@@ -171,6 +171,22 @@ def test_replies_of_an_earlier_deployment_are_not_resumed(deployed, preview):
     assert len(preview.calls) == 2 * resumed
 
 
+def test_a_prompt_beside_a_deployment_is_resumed(deployed, live, model):
+    deployed.suite()
+    deployed.gate(
+        "run", *RUN, "--url", live.url, "--runs", 1, "--suite", "dispute", "--max-calls", 3
+    )
+    deployed.gate("run", *RUN, "--url", live.url, "--runs", 1)
+    assert len(model.calls) == 4
+
+
+def test_the_command_for_checking_again_has_the_address(deployed, preview):
+    preview.answer = lambda _: "DR-101"
+    outcome = deployed.check(*RUN, "--url", preview.url)
+    assert "check --run-apps --url ADDRESS --suite shop --case C2" in outcome.comment
+    assert "check --failed --run-apps --url ADDRESS" in outcome.out
+
+
 def test_the_action_measures_a_deployment_again(deployed, github, live, preview, tmp_path):
     runner = Runner(github, deployed, tmp_path / "runs")
     runner.project.write("README.md", "Edited.")

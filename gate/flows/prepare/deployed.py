@@ -8,7 +8,7 @@ from gate.messages import Request
 from gate.providers.apps.settings import AppSettings
 from gate.suites.types import Suite
 
-_MEASURED = "The service at --url was measured, whatever changed. To repeat this, give --url too."
+_MEASURED = "The service at --url was measured, whatever changed."
 
 
 def is_deployed(suite: Suite | None) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from gate.errors import InputError
 from gate.file_tree import is_edited
 from gate.flows.prepare.base_suite import read_baseline
-from gate.flows.prepare.deployed import why_no_control, with_deployed_head
+from gate.flows.prepare.deployed import is_deployed, why_no_control, with_deployed_head
 from gate.flows.prepare.suite_pairs import SuitePair, Trees, pair_suites
 from gate.flows.selection import Selection
 from gate.messages import digest
@@ -138,6 +138,7 @@ def _prepare_suite(
         is_new=base is None and not (pair.base_problem or baseline.cases),
         is_removed=pair.removed,
         has_code_checks=any(s and s.has_code_checks for s in (base, head)),
+        is_deployed=is_deployed(head),
         provider=head.provider,
         model=head.model,
         temperature=head.temperature,

@@ -1,6 +1,7 @@
 """Whose fault a rejected request is: the new prompt's, the old one's, or neither's."""
 
 import asyncio
+import secrets
 from enum import Enum
 
 from gate.concurrency import gather_all
@@ -12,6 +13,7 @@ from gate.verdict.stats.settings import REJECTION_EVIDENCE, REJECTION_LOOKS
 
 _FIRST_INDEX = 9_000_000
 """The trial calls are numbered apart from the samples of every stage."""
+_MOST_TRIES = 3
 
 
 class Side(Enum):
@@ -42,6 +44,16 @@ class Rejections:
                     known = first in self._found.values()
                     self._found[trial] = first if known else await self._test(group, head, base)
         return self._found[trial]
+
+    async def another(self, group: str, request: Request) -> Reply | None:
+        """A reply that stands in for a rejected one. No other sample has its number."""
+        key, first = (group, request.fingerprint), 2 * _FIRST_INDEX + secrets.randbits(48)
+        for index in range(first, first + _MOST_TRIES):
+            self._source.discard_for_next_run(key, [index])
+            (reply,) = await self._source.get(key, request, [index], as_reply, separate=True)
+            if reply.finish != "rejected":
+                return reply
+        return None
 
     async def _test(self, group: str, head: Request, base: Request) -> Side:
         for size, least_lead in REJECTION_LOOKS:

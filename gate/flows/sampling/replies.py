@@ -55,6 +55,8 @@ class LiveReplies:
         separate: bool = False,
     ) -> list[Reply]:
         replies, empty = self.replies.of(key), self._empty[request.provider, request.model]
+        if request.app and request.app.http and not request.app.serve:
+            self.discard_for_next_run(key, indices)  # Another deployment may answer by then.
 
         def deliver(index: int, reply: Reply) -> None:
             replies[index] = reply
@@ -65,8 +67,7 @@ class LiveReplies:
                 empty.in_doubt.append((key, index, reply))
             else:
                 self._answered(request, reply)
-                if self._resume_log:
-                    self._resume_log.add(key, index, reply)
+                self._save(key, index, reply)
 
         self.used.update((key, index) for index in indices if index in replies)
         while missing := [(key, index) for index in indices if index not in replies]:
@@ -116,8 +117,11 @@ class LiveReplies:
         """Empty replies are saved for a later run only once the model has answered again."""
         if not is_empty(reply) and reply.finish != "rejected":
             for believed in self._empty[request.provider, request.model].answered(request):
-                if self._resume_log:
-                    self._resume_log.add(*believed)
+                self._save(*believed)
+
+    def _save(self, key: Key, index: int, reply: Reply) -> None:
+        if self._resume_log and (key, index) not in self.unusable:
+            self._resume_log.add(key, index, reply)
 
     def discard_for_next_run(self, key: Key, indices: Iterable[int]) -> None:
         """These replies could not be used, so a later command should ask again."""

@@ -74,15 +74,21 @@ class LiveStreams:
         can_block = head.grading.judges_accuracy and not head.rule.strict_shape
         if base is None or comparison.no_control or (of_head and not can_block):
             raise rejection
+        trials, group = self._rejections[comparison.suite], comparison.sample_group
         try:
-            side = await self._rejections[comparison.suite].rejected_more(
-                comparison.sample_group, head.request, base.request
-            )
+            side = await trials.rejected_more(group, head.request, base.request)
         except (NoAccess, InputError):  # The base's provider may be out of use.
             raise rejection from None
         if side is Side.HEAD and can_block:
             return await as_reply(rejection)
         if side is Side.BASE:
             raise rejection
+        # A stray crash of the old code says nothing of the change. One of head's might.
+        if (
+            case.request.app
+            and not of_head
+            and (reply := await trials.another(group, case.request))
+        ):
+            return reply
         # Not a Rejected, which would say that the base's request cannot run.
         raise MeasureError(f"This change was not shown to be the cause. {rejection}")

@@ -226,6 +226,7 @@ class SuiteResult(MeasuredSuite, HasTarget):
     tolerance: Tolerance = field(default_factory=Tolerance)
     edits: tuple[Edit, ...] = ()
     has_code_checks: bool = False
+    is_deployed: bool = False
     prompt_path: str = ""
     prompt_diff: str = ""
     head_key: str = ""
