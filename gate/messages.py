@@ -158,6 +158,14 @@ class Request:
     """In a later turn, the images stay with the first: so many user messages from the end."""
 
     @property
+    def tool_names(self) -> list[str]:
+        """The functions and custom tools that it offers."""
+        tools = self.params.get("tools")
+        listed = tools if isinstance(tools, list) else ()
+        offered = [t.get("function", t.get("custom", t)) for t in listed if isinstance(t, dict)]
+        return [str(tool["name"]) for tool in offered if isinstance(tool, dict) and "name" in tool]
+
+    @property
     def takes_several_calls(self) -> bool:
         return bool(self.turns or self.tool_results)
 

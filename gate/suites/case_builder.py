@@ -18,7 +18,7 @@ from gate.suites.readers.files import Files, decode
 from gate.suites.requests.app import Application
 from gate.suites.requests.conversation import read_tool_results, render_turns, require_results
 from gate.suites.requests.images import read_images
-from gate.suites.requests.params import shared_request, tool_names
+from gate.suites.requests.params import shared_request
 from gate.suites.types import Case, Tolerance
 
 _SIDE_BY_SIDE = "let a judge compare old replies with new ones: `side_by_side: {model: MODEL}`"
@@ -39,7 +39,7 @@ class CaseBuilder:
         self._answers = Answers(spec, location, files)
         self.gives_answer = self._answers.reading.gives_answer
         self._shared = shared_request(spec, self._answers.reading.schema, location, files)
-        self.tools = tool_names(self._shared.params)
+        self.tools = self._shared.tool_names
         self._offered = None if spec.app else self.tools
         self._tool_results = read_tool_results(spec.tool_results, self._offered, location)
         checks = CheckReader(spec, files, self.tools, code)

@@ -11,7 +11,6 @@ from gate.errors import InputError
 from gate.messages import Request, digest
 from gate.suites.changes.match import pair_cases, pair_up
 from gate.suites.grading_rules import Check
-from gate.suites.requests.params import tool_names
 from gate.suites.types import BlockOn, Case, CaseClass, Suite, Tolerance
 from gate.verdict.baseline.file import Baseline, BaselineEntry
 from gate.verdict.tally import Tally
@@ -343,7 +342,7 @@ def request_from(suite: Suite, case: Case, native: Case | None) -> Request | Non
     if native and (native.input_hash, native.case_class) == (case.input_hash, case.case_class):
         return native.request
     if native:
-        known = tool_names(case.request.params)  # A result would excuse a call to one of these.
+        known = case.request.tool_names  # A result would excuse a call to one of these.
         results = {name: text for name, text in native.tool_results.items() if name not in known}
         results |= case.tool_results
         case = replace(case, vars={**native.vars, **case.vars}, tool_results=results)

@@ -98,12 +98,3 @@ def _with_default_strictness(written: dict[str, Any], api: Api) -> dict[str, Any
         for_responses = "type" in written and not for_another_api
         default = {"strict": True} if for_responses and is_strict(written.get("parameters")) else {}
     return tool | {"function": tool["function"] | default}
-
-
-def tool_names(params: Mapping[str, Any]) -> list[str]:
-    """The functions and custom tools that the requests offer."""
-    tools = params.get("tools")
-    if not isinstance(tools, list):
-        return []
-    offered = [t.get("function", t.get("custom", t)) for t in tools if isinstance(t, dict)]
-    return [str(tool["name"]) for tool in offered if isinstance(tool, dict) and "name" in tool]
