@@ -20,6 +20,9 @@ PYTHON = [
     'if a == "gold":\n    p = "Refund."\nelif b:\n    p = "Ask."\nelse:\n    p = "No."' + ASK,
     'x = ""\nif b:\n    x = "Be brief."\np = f"Sort. {x} {a or \'Nothing\'}"' + ASK,
     'p = " Sort {a} "\np = p.strip()\np = p.format(a=a)' + ASK + '\np += "late"',
+    'p = "Sort it"\nif a:\n    p = f"{p} for {a}"\nif b:\n    p = f"{p}!"' + ASK,
+    'p = "Sort"\nif a:\n    p = p + " it"\n    if b:\n        p = p + "!"\nelse:\n    p = p + "?"'
+    + ASK,
     'p = "Sort. " + rules(a) + rules(b, "Ask first.")' + ASK,
     'complete("You sort tickets.", f"Ticket: {q}")',
     'complete(user=q, system="You sort tickets." if b else "You grade tickets.")',

@@ -108,7 +108,13 @@ def code_notes(reference: str, files: Files) -> list[str]:
     (path, key), notes = locate(reference, files), []
     if path.lower().endswith(CODE) and (at := open_source(path, files).longer_text(key)):
         notes.append(f"{at.path}:{at.line} puts {key} inside a longer text, which is not sent.")
-    if not (built := read_built(path, key, files)):
+    built = read_built(path, key, files)
+    if path.lower().endswith(CODE) and not (built and built.sent):
+        notes.append(
+            "The call that sends it is not read, so its role is a guess and other messages may be "
+            "missing. Check the request below."
+        )
+    if not built:
         return notes
     found = {v.name: v.expression for part in _built_parts(built) for v in variables(part)}
     notes += ["Each case gives these variables, for values that the code works out:"] * bool(found)
@@ -116,20 +122,21 @@ def code_notes(reference: str, files: Files) -> list[str]:
     literal = "".join(fill(part) for part in _built_parts(built) if isinstance(part, Text))
     if braces := re.search(r"\{\{? ?\w+ ?\}\}?", literal):
         notes.append(f"{braces[0]} is sent as it is written, since no code here fills it in.")
-    if not built.is_seen:
-        notes.append("No call is seen to send it, so its role is a guess. Check the request below.")
     if at := built.unread:
         notes.append(
             f"{at.path}:{at.line} words another message, which is not read: a case's input is "
             f"sent as it is. {as_application(at.path)}"
         )
+    if built.sent:
+        notes += open_source(path, files).omissions(built.sent, is_whole=_is_whole(built))
     return notes
 
 
 def _is_whole(built: "CodePrompt") -> bool:
     """Whether its messages say more than a system prompt and then the input would."""
     texts = [text for _, text in built.messages]
-    if built.unread or not texts or any(isinstance(text, str) and "{" in text for text in texts):
+    may_be_filled = (re.search(r"\{[{%\w]", text) for text in texts if isinstance(text, str))
+    if built.unread or not texts or any(may_be_filled):
         return False
     has_more = any(map(fill, texts[1:])) or (len(texts) > 1 and any(variables(texts[0])))
     return has_more or built.role != "system"

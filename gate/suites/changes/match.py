@@ -1,7 +1,7 @@
 """Pairing the base commit's suites and cases with head's, across renames."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from gate.suites.changes.placeholders import as_text, values_of
@@ -37,11 +37,16 @@ def pair_up(
 
 def pair_cases(base: Sequence[Case], head: Sequence[Case]) -> list[tuple[Case | None, Case | None]]:
     """Pair by id and input, then by input, then by id, so that renumbering is not an edit."""
+    known = {name for case in base for name in case.vars}
     keys: list[Callable[[Case], Hashable]] = [
         lambda case: (case.id, case.input_hash),
         lambda case: (case.input_hash, case.grading.fingerprint),
         lambda case: case.input_hash,
         lambda case: case.id,
+        # A new variable changes the id of a case that is given none.
+        lambda case: (
+            replace(case, vars={k: v for k, v in case.vars.items() if k in known}).input_hash
+        ),
     ]
     return pair_up(base, head, *((key, key) for key in keys))
 

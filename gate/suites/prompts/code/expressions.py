@@ -243,7 +243,8 @@ class Reader(Origins):
                 raise NotConstant(place(other))
         if use and use.scope is home:  # In `p = p.strip()`, the name still has its earlier value.
             before = [one for one in found if position(one) < position(use)]
-            if before != found and branch(use) is not home:
+            blocks = (one[0] for one in map(branch, around) if isinstance(one, tuple))
+            if before != found and not all(map(is_condition, blocks)):
                 raise NotConstant(place(found[-1]))
             found = [one for one in before if one.parent not in around]
         top = first.parent
@@ -365,9 +366,13 @@ class Reader(Origins):
             separator, items = (owner, *args) if is_python else (args and args[0], owner)
             between = self._text(separator, given) if separator else ","
             return build(texts.join, between, *self._items(items, given))
-        text = self._text(owner, given)
+        known, text = set(self._variables), self._text(owner, given)
         if isinstance(text, Text) and text.is_template and name in ("format", "partial"):
-            return text
+            filled = {key: arg for key, arg in options(node).items() if (key,) in self._variables}
+            fields = {self._variables[key,]: key for key in filled}
+            for key in {(key,) for key in filled} - known:
+                del self._variables[key]
+            return texts.swap(text, {v: self.piece(filled[k], given, k) for v, k in fields.items()})
         if name == "format" and is_python:
             named = {str(index): arg for index, arg in enumerate(args)} | options(node)
 

@@ -4,6 +4,7 @@ import ast
 import contextlib
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,10 +16,15 @@ from gate.suites.prompts.code.scopes import FUNCTIONS, Node, ancestors, assigned
 from gate.suites.prompts.code.sent_messages import Message, option_name, target_of, uses_of
 from gate.suites.prompts.code.texts import INPUT_NAME, Piece, Text, fill, variables
 from gate.suites.readers.files import Files
+from gate.text import shorten
 
 _WHOLE_NAME = re.compile(r"(?i)(prompt|instructions?|system_?message|(^|\.)(system|template))$")
 _BUILDER = re.compile(r"(?i).prompt|template|render|^format$")
 _PROMPT_NAME = re.compile(r"(?i)prompt|system|template|instruction|persona|^default$")
+_SETTING = re.compile(
+    r"(?i)(bind_?)?tools|functions|(response|text|output)_?(format|schema|model|type|mime_?type)"
+    r"|schema|with_?structured_?output|stop(_?sequences)?"
+)
 
 
 @dataclass
@@ -30,8 +36,8 @@ class CodePrompt:
     """With the messages that are sent beside it, where all can be read."""
     unread: Computed | None = None
     """Another message with wording of its own, which `messages` lacks."""
-    is_seen: bool = True
-    """False for a local text that no known kind of request is given."""
+    sent: list[Message] = field(default_factory=list)
+    """Empty unless the call that sends it is read."""
     paths: list[str] = field(default_factory=list)
 
 
@@ -97,6 +103,24 @@ class Source(sent_messages.SentMessages):
             others += self._beside(first)
         return [node for one in others for node in self._sources(one.content, one.given)]
 
+    def omissions(self, sent: list[Message], *, is_whole: bool) -> Iterator[str]:
+        """Sentences for all that its suite lacks. `is_whole` is for a suite with `messages`."""
+        first = sent[0]
+        rest = self._left_out(first, self._beside(first) if is_whole else sent)
+        only = self._message(rest[0]) if len(rest) == 1 and not is_whole else None
+        if only and only.role == "user" and not self._words(replace(only, given=first.given)):
+            yield f"A case's input is sent as it is, in place of {_shown(only.content)}"
+        elif rest:
+            yield "These are not read, and only a case's input and history stand in for them:"
+            yield from (f"  {_shown(one)}" for one in rest)
+        elif not is_whole and first.role in sent_messages.SYSTEM:
+            yield "No user's message is seen with it. Sending a case's input as it is, is a guess."
+        homes = {first.whole.scope, *(call.scope for call, _ in first.given.values())}
+        code = (n for home in homes for n in home.file.nodes if n.scope in homes)
+        names = (name for n in code for name in (option_name(n), key_of(getattr(n, "func", None))))
+        if settings := sorted(set(filter(_SETTING.fullmatch, names))):
+            yield f"Only messages are read. Add these settings to the suite: {', '.join(settings)}."
+
     def longer_text(self, key: str) -> Computed | None:
         """Where the file puts this name's text inside another."""
         targets = filter(None, map(target_of, self.names.get(self._full(key), ())))
@@ -156,8 +180,8 @@ class Source(sent_messages.SentMessages):
         if sent and target.scope is not self._module:
             found.text = self._content(sent[0], reader)
         others = [] if sent else self._passed_with(target)
-        found.unread, found.is_seen = next(map(place, others), None), bool(sent)
-        return replace(found, role=sent[0].role) if sent else found
+        found.unread = next(map(place, others), None)
+        return replace(found, role=sent[0].role, sent=sent[:1]) if sent else found
 
     def _request(self, sent: list[Message], reader: Reader) -> CodePrompt:
         first = sent[0]
@@ -167,7 +191,7 @@ class Source(sent_messages.SentMessages):
         self._require_unchanged(sent)
         reader.paths += [one.file.path for one in first.given]
         is_one = len({str(text) for text in own}) == 1
-        found = CodePrompt(own[0] if is_one else place(sent[1].whole), first.role)
+        found = CodePrompt(own[0] if is_one else place(sent[1].whole), first.role, sent=sent)
         try:
             listed = self._beside(first)
         except Unreadable as error:
@@ -262,6 +286,10 @@ def _prompt(value: Any, expression: Node) -> CodePrompt:
     label = next(filter(None, map(_label, ancestors(expression))), "")
     role = "system" if re.search("(?i)system|instruction", label) else None
     return CodePrompt(Text((value,)) if is_filled else value, role)
+
+
+def _shown(node: Node) -> str:
+    return f"{node.file.path}:{node.lineno}: {shorten(scopes.written(node), 70)}"
 
 
 def _is_function(node: Node) -> bool:

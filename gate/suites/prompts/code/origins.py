@@ -180,7 +180,9 @@ class Origins:
             case ast.Call(func=function, args=args):
                 passes_on = _PASSING_ON.fullmatch(key_of(function))
                 if passes_on or hasattr(node, "tag") or is_template(node):
-                    owner = None if library_name(function) else getattr(function, "value", None)
+                    owner = getattr(function, "value", None)
+                    is_ours = any(isinstance(one, ast.Name) for one in self.places(owner))
+                    owner = None if library_name(function) and not is_ours else owner
                     return [owner, *args[key_of(function) == "get" :], *options(node).values()]
                 return [function]
             case ast.IfExp():

@@ -20,7 +20,7 @@ _SYSTEM_OR_MODEL = re.compile(f"model|{_SYSTEM_KEY.pattern}")
 _USER_KEYS = ("messages", "input", "contents", "prompt", "user_prompt", "userPrompt", "user")
 _USER_CALL = re.compile(r"(?i)generate_?content(_async|_?stream)?|send_?message(_?stream)?")
 _MESSAGE_CLASS = re.compile(r"(System|Human|User|AI|Assistant)(?:Chat)?Message(PromptTemplate)?")
-_KEY = re.compile(r"[\w.-]*", re.ASCII)
+_KEY = re.compile(r"[\w.-]*|\{\w+\}", re.ASCII)
 _ROLES = {"human": "user", "ai": "assistant"}
 SYSTEM = ("system", "developer")
 
@@ -101,13 +101,8 @@ class SentMessages:
 
     def _beside(self, first: Message) -> list[Message]:
         """The messages of its request, in order. Earlier turns are left to the case."""
-        whole, found = first.whole, []
-        lists = [] if first.is_option else _lists(whole)
-        items = next((one for one in map(_items, lists) if whole in one), [whole])
-        named = _options_around(whole) if first.is_option and first.role in SYSTEM else {}
-        items += next((_items(named[key]) for key in _USER_KEYS if key in named), [])
-        blocks = [branch(one) for one in ancestors(whole)]
-        for item in items:
+        found, blocks = [], [branch(one) for one in ancestors(first.whole)]
+        for item in _request_items(first):
             message = self._message(item)
             is_certain = branch(item) in (item.file, *blocks)
             inner = filter(None, map(self._message, self._sources(item, first.given)))
@@ -117,13 +112,45 @@ class SentMessages:
                 raise Unreadable(place(item))
         return found
 
+    def _left_out(self, first: Message, held: list[Message]) -> list[Node]:
+        """All the code, known as a message or not, that may be sent with those that are held."""
+        items = _request_items(first)
+        found = items + [one.whole for one in self._near(first)]
+        for target in (name for one in _lists(first.whole) if (name := target_of(one.parent))):
+            changes = [use.parent for use in uses_of(target, ast.Store) if use is not target]
+            found += [one for one in changes if isinstance(one, ast.AugAssign | ast.Assign)]
+            uses = [use.parent for use in uses_of(target)]
+            found += [one.parent for one in uses if key_of(one) in ("insert", "unshift", "splice")]
+        for one in self._inside(self._module) if len(items) == 1 else ():
+            is_other_half = (one.role in SYSTEM) != (first.role in SYSTEM) and self._words(one)
+            if is_other_half and not any(m.role in SYSTEM for m in self._with(one) if m != one):
+                found += [one.whole] * (one.role == "user" or len(_request_items(one)) == 1)
+        found = [one for one in found if one not in [m.whole for m in held]]
+        for one in list(filter(None, map(self._message, found))):
+            found += self._from_callers(self._sources(one.content, first.given), first.given)
+        return list(dict.fromkeys(found))
+
+    def _from_callers(self, sources: list[Node], given: Arguments) -> list[Node]:
+        """The wording that the file passes for any parameter among these."""
+        found: list[Node] = []
+        for one in (one for one in sources if hasattr(one, "arg") and one not in given):
+            name = getattr(one.scope, "name", "") or key_of(target_of(one.scope.parent))
+            for use in one.file.mentions.get(name, ()):
+                if use in [getattr(use.parent, "func", None)]:
+                    found += origins.arguments(use.parent, one.scope, {}).get(one, ())[:1]
+        return [one for one in found if self._has_words(one, 1)]
+
+    def _with(self, message: Message) -> list[Message]:
+        """The messages in the same list, or among the same arguments."""
+        listed = [item for own in _lists(message.whole) for item in _items(own)]
+        named = _options_around(message.whole).values()
+        return list(filter(None, map(self._message, [*listed, *named])))
+
     def _near(self, first: Message) -> list[Message]:
         """The other messages of its function, unless they go with another system message."""
         scope, free = first.whole.scope, []
         for one in self._inside(scope):
-            listed = (self._message(item) for own in _lists(one.whole) for item in _items(own))
-            named = map(self._message, _options_around(one.whole).values())
-            systems = [m for m in (*listed, *named) if m and m.role in SYSTEM]
+            systems = [m for m in self._with(one) if m.role in SYSTEM]
             is_sent = one.role == "user" or (one.role == "assistant" and systems)
             is_free = first in systems or not (systems or one.is_template)
             if is_sent and is_free and one.whole.scope is scope:
@@ -188,6 +215,19 @@ def target_of(node: Node) -> Node:
         case ast.Assign(targets=[one]) | ast.AnnAssign(target=one, value=ast.expr()):
             return one if isinstance(one, ast.Name | ast.Attribute) else None
     return None
+
+
+def _request_items(first: Message) -> list[Node]:
+    """Each item of its request. A system prompt may be a level down, as in Gemini's `config`."""
+    whole = first.whole
+    lists = [] if first.is_option else _lists(whole)
+    items = next((one for one in map(_items, lists) if whole in one), [whole])
+    owner = whole.parent.parent if hasattr(whole.parent, "arg") else whole.parent
+    around = [whole, *(one for one in flows(owner) if option_name(one) == "config")]
+    tables = map(_options_around, around if first.is_option and first.role in SYSTEM else [])
+    return items + next(
+        (_items(one[key]) for one in tables for key in _USER_KEYS if key in one), []
+    )
 
 
 def _options_around(node: Node) -> dict[str, Node]:

@@ -13,7 +13,9 @@ from typing import Any
 from gate.suites.limits import MAX_MESSAGE_CHARS
 from gate.suites.prompts.code.javascript_literals import WHITESPACE, join_surrogates, unescape
 
-INPUT_NAME = re.compile(r"(?i)^q$|(question|query|message|msg|input|prompt|ticket)$")
+INPUT_NAME = re.compile(
+    r"^(?![A-Z_]+$)(?i:(?!.*system)(q|.*(question|query|message|msg|input|prompt|ticket)))$"
+)
 """A name in code that is likely to hold what the user wrote."""
 
 
@@ -64,6 +66,12 @@ def variables(piece: Piece) -> Iterator[Variable]:
         yield piece
     for inner in piece.pieces if isinstance(piece, Text) else ():
         yield from variables(inner)
+
+
+def swap(piece: Piece, values: dict[Variable, Piece]) -> Piece:
+    if isinstance(piece, Text):
+        return Text(tuple(swap(one, values) for one in piece.pieces), piece.step, piece.is_template)
+    return values.get(piece, piece) if isinstance(piece, Variable) else piece
 
 
 def choose(test: str, yes: str, no: str) -> str:

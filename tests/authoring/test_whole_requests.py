@@ -1,0 +1,88 @@
+"""Every part of the call that sends a prompt is in the suite, or `init` says that it is not."""
+
+import pytest
+
+from tests.authoring.test_edits_to_code import FLAGS
+from tests.support.project import HARMFUL, PROMPT
+
+SYSTEM = 'dict(role="system", content="You sort tickets.")'
+ASK = f'def ask(q):\n    go([{SYSTEM}, dict(role="user", content=q)])\n'
+LIST = f"def f(q):\n    m = [{SYSTEM}]\n    %s\n    m.append(dict(role='user', content='T: ' + q))"
+APART = """\
+model = Model("m", system_instruction="You sort tickets.")
+def f(q):
+    model.generate_content(f"Please sort this ticket: {q}")
+"""
+NOT_READ = "only a case's input and history stand in for them:\n"
+
+
+def start(project, source, name=""):
+    project.write("a.py", source)
+    started = project.gate("init", f"a.py{name}", "--model", "m")
+    assert started.code == 0, started.text
+    return started.out
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "said"),
+    [
+        (ASK, "", "A case's input is sent as it is, in place of a.py:2: q\n"),
+        (ASK + 'def g(t):\n    ask(f"Ticket: {t}")', "", "\n  a.py:4: f'Ticket: {t}'\n"),
+        (LIST % "m += load()", "", NOT_READ + "  a.py:3: m += load()\n"),
+        (LIST % "m.extend(shots)", "", NOT_READ + "  a.py:3: shots\n"),
+        (LIST % "m.insert(1, shot)", "", NOT_READ + "  a.py:3: m.insert(1, shot)\n"),
+        (APART, "::model", NOT_READ + "  a.py:3: f'Please sort this ticket: {q}'\n"),
+        (APART, "::f", NOT_READ + "  a.py:1: 'You sort tickets.'\n"),
+        ('a = Agent(instructions="You sort tickets.")', "", "No user's message is seen"),
+        ('PROMPT = "You sort tickets."', "", "The call that sends it is not read"),
+        (ASK.replace("])", "], tools=T, response_format=R)"), "", "suite: response_format, tools."),
+    ],
+)
+def test_what_the_suite_lacks_is_named(project, source, name, said):
+    assert said in start(project, source, name)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        'c = Config(system_instruction="You sort tickets.")\n'
+        '    go(model="m", contents=f"Ticket: {q}", config=c)',
+        """go(system_prompt='You sort as {"a": 1}.', user_prompt=f"Ticket: {q}")""",
+        'go(system="You sort tickets.", prompt=USER.format(text=q))',
+        'go(system=ROLE.format(name="Ann") + ROLE.format(name="Bo"), prompt=f"Ticket: {q}")',
+    ],
+)
+def test_a_request_that_is_read_whole_has_no_caveat(project, call):
+    role = 'ROLE = PromptTemplate.from_template("You are {name}. ")'
+    project.write("texts.py", f'USER = "Ticket: {{text}}"\n{role}')
+    out = start(project, f"from texts import ROLE, USER\ndef f(q):\n    {call}", "::f")
+    assert "Ticket: Hello" in out
+    assert ("You are Ann. You are Bo." in out) == ("ROLE" in call)
+    assert not any(words in out for words in ("not read", "guess", "in place of"))
+
+
+def test_an_imported_template_is_never_left_to_a_case(project):
+    project.write("texts.py", 'RULES = "Sort the tickets for {who}, and ' + "be kind " * 9 + '"')
+    body = 'p = texts.RULES.format(who=q)\n    for x in q: p += x\n    go(system=f"Hi {p}")'
+    project.write("a.py", f"import texts\ndef f(q):\n    {body}")
+    assert "init --function" in project.gate("init", "a.py::f", "--model", "m").err
+
+
+@pytest.mark.parametrize("name", ["system_prompt", "CITATION_PROMPT"])
+def test_a_part_of_the_system_prompt_is_not_taken_for_the_input(project, name):
+    start(project, f'a = Agent(instructions=f"You sort tickets. {{{name}}}")')
+    assert "input_var" not in project.read("a.gate.yaml")
+
+
+@pytest.mark.parametrize("is_harmful", [False, True])
+def test_cases_with_no_ids_are_kept_when_they_gain_a_variable(project, model, is_harmful):
+    code = "def ask(q, plan):\n    go(system=%s, prompt=q)"
+    rows = ["input,label", "I cancelled in May,DR-107", "It never came,DR-104", "Never came,DR-104"]
+    project.write("cases.csv", "\n".join(rows))
+    project.write("a.py", code % repr(PROMPT))
+    assert project.gate("init", "a.py", *FLAGS).code == 0
+    project.release()
+    project.write("cases.csv", "\n".join(f"{row},plan" for row in rows))
+    project.write("a.py", code % f"{HARMFUL if is_harmful else PROMPT!r} + f'Plan: {{plan}}'")
+    checked = project.check()
+    assert (checked.code, "Removes cases" in checked.comment) == (is_harmful, False)
