@@ -89,13 +89,14 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
     cases_path = options.cases or path.removesuffix(".gate.yaml") + "-cases.yaml"
     folder = posixpath.dirname(path) or "."
 
+    is_users = found.names and "user" in slug(options.prompt.partition("::")[2]).split("-")
     lines = [] if options.app else _model_settings(options, from_file=found.kind == "chat file")
     if options.app:
         lines += options.app.block(cases_path)
     elif found.kind == "list of messages":
         lines.append(f"messages: {relative(options.prompt, folder)}")
     elif found.kind == "one message" and (
-        input_var or (cases and not any(values_of_key(case, "input") for case in cases))
+        input_var or is_users or (cases and not any(values_of_key(case, "input") for case in cases))
     ):
         lines += ["messages:", f"  - {{role: user, file: {relative(options.prompt, folder)}}}"]
     else:

@@ -36,6 +36,13 @@ def start(project, source, name=""):
         ('a = Agent(instructions="You sort tickets.")', "", "No user's message is seen"),
         ('PROMPT = "You sort tickets."', "", "The call that sends it is not read"),
         (ASK.replace("])", "], tools=T, response_format=R)"), "", "suite: response_format, tools."),
+        (ASK + "    llm.bind_tools(T)\n    spinner.stop()", "", "suite: bind_tools()."),
+        ('def f(m):\n    chat(systemPrompts=["You sort tickets."], messages=m)', "", "a.py:2: m\n"),
+        (
+            'REVIEW_USER = "Review {diff} of {branch} for us."',
+            "::REVIEW_USER",
+            "[user]\n    Review",
+        ),
     ],
 )
 def test_what_the_suite_lacks_is_named(project, source, name, said):

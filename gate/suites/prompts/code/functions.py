@@ -22,8 +22,8 @@ _WHOLE_NAME = re.compile(r"(?i)(prompt|instructions?|system_?message|(^|\.)(syst
 _BUILDER = re.compile(r"(?i).prompt|template|render|^format$")
 _PROMPT_NAME = re.compile(r"(?i)prompt|system|template|instruction|persona|^default$")
 _SETTING = re.compile(
-    r"(?i)(bind_?)?tools|functions|(response|text|output)_?(format|schema|model|type|mime_?type)"
-    r"|schema|with_?structured_?output|stop(_?sequences)?"
+    r"(?i)tools|functions|(response|text|output)_?(format|schema|model|type|mime_?type)"
+    r"|schema|stop(_?sequences)?|(with_?structured_?output|bind_?tools)\(\)"
 )
 
 
@@ -117,7 +117,7 @@ class Source(sent_messages.SentMessages):
             yield "No user's message is seen with it. Sending a case's input as it is, is a guess."
         homes = {first.whole.scope, *(call.scope for call, _ in first.given.values())}
         code = (n for home in homes for n in home.file.nodes if n.scope in homes)
-        names = (name for n in code for name in (option_name(n), key_of(getattr(n, "func", None))))
+        names = (option_name(n) or f"{key_of(getattr(n, 'func', None))}()" for n in code)
         if settings := sorted(set(filter(_SETTING.fullmatch, names))):
             yield f"Only messages are read. Add these settings to the suite: {', '.join(settings)}."
 

@@ -15,7 +15,7 @@ from gate.suites.prompts.code.scopes import Code, Node, ancestors, branch, key_o
 from gate.suites.readers.files import Files
 
 SENT_AS_WRITTEN = re.compile(r"system(_?[iI]nstruction)?|instructions|preamble")
-_SYSTEM_KEY = re.compile(rf"{SENT_AS_WRITTEN.pattern}|instruction|sys(tem)?_?(?i:prompt|message)")
+_SYSTEM_KEY = re.compile(rf"{SENT_AS_WRITTEN.pattern}|instruction|sys(tem)?_?(?i:prompts?|message)")
 _SYSTEM_OR_MODEL = re.compile(f"model|{_SYSTEM_KEY.pattern}")
 _USER_KEYS = ("messages", "input", "contents", "prompt", "user_prompt", "userPrompt", "user")
 _USER_CALL = re.compile(r"(?i)generate_?content(_async|_?stream)?|send_?message(_?stream)?")
