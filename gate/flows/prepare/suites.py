@@ -20,7 +20,7 @@ from gate.suites.changes.app_code import (
     unwatched_edits,
     unwatched_hash,
 )
-from gate.suites.changes.ungated_prompts import changed_models, edited_neighbours
+from gate.suites.changes.ungated_prompts import edited_neighbours, unmeasured_edits
 from gate.suites.changes.weakening import weakenings
 from gate.suites.discover import suite_paths
 from gate.suites.load import load_suite
@@ -96,7 +96,7 @@ def prepare_check(
     added = [t for p in pairs if p.base for t in p.head.left_out if t not in p.base.left_out]
     added += [_nothing_to_compare(p) for p in pairs if p.head.side_by_side and not p.base]
     for pair in pairs:
-        added += changed_models(trees.base, trees.head, pair.base or pair.head, pair.head)
+        added += unmeasured_edits(trees.base, trees.head, pair.base or pair.head, pair.head)
     uncovered = _uncovered(trees, [pair.head for pair in pairs])
     added += _not_watched(trees, pairs)
     return PreparedCheck(trees, suites, (*trees.notices, *dict.fromkeys(added), *uncovered))

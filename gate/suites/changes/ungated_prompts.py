@@ -22,7 +22,7 @@ _MODEL = re.compile(
 )
 
 
-def changed_models(base: Tree, head: Tree, old: Suite, new: Suite) -> Iterator[str]:
+def unmeasured_edits(base: Tree, head: Tree, old: Suite, new: Suite) -> Iterator[str]:
     """Notices for code that moves on from the suite's model, its temperature or its wording."""
     yield from _unsent_edits(base, head, old, new)
     for path in new.prompt_files if old.model == new.model and not new.app else ():
