@@ -103,8 +103,8 @@ class App:
     http: Mapping[str, Any] | None = None
     """How a service is called: all but its address."""
     serve: tuple[str, ...] = ()
-    borrows: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
-    """For a check: in a temporary checkout, it gets the user's ignored data under these names."""
+    borrows_data: bool = False
+    """For a check: a temporary checkout gets the user's ignored files that are not code."""
 
     @cached_property
     def fingerprint(self) -> str:

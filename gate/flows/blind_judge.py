@@ -119,7 +119,7 @@ def _scores(case: Case, sample: Sample) -> Iterator[_Scored]:
     for name, score in sample.scores:
         grader, turn = left.pop([one.name for one, _ in left].index(name))
         if grader.kind == "judge":
-            yield _Scored(turns[turn][0], grader, turns[turn][1], score)
+            yield _Scored(turns[turn or -1][0], grader, turns[turn or -1][1], score)
 
 
 def _that_failed(case: Case, failures: Container[str]) -> Iterator[_Model]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from gate.grading.checks.in_code import CheckFailed
 from gate.grading.checks.with_model import Ask
 from gate.grading.grade import grade
 from gate.messages import Reply, Sample
@@ -26,7 +27,13 @@ async def grade_case(case: Case, reply: Reply, ask: Ask) -> Sample:
     if not case.turns:
         return await grade(case, reply, ask)
     turns = list(each_turn(case, reply))
-    samples = [await grade(turn, one, ask) for turn, one in turns]
+    samples, crash = list[Sample](), None
+    for turn, one in turns:
+        try:
+            samples.append(await grade(turn, one, ask))
+        except CheckFailed as error:  # But for that check, this turn was right.
+            samples.append(Sample(next(iter(turn.grading.acceptable), "pass"), True))
+            crash = error
     broken = [
         _broken(number, samples[number - 1], turn) for number, (turn, _) in enumerate(turns, 1)
     ]
@@ -34,6 +41,8 @@ async def grade_case(case: Case, reply: Reply, ask: Ask) -> Sample:
         why = "it called a tool that has no `tool_results`" if reply.tool_calls else "it was empty"
         broken[-1] = {f"turn {len(turns)}: goes on": f"the conversation ended, as {why}"}
     failed = next((number for number, found in enumerate(broken, 1) if found), 0)
+    if crash and not failed:
+        raise crash
     said = [
         (who, text)
         for (turn, one) in turns

@@ -1,6 +1,7 @@
 """Grading one reply."""
 
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from gate.grading.answers import fallback, is_disputed, read_answer
@@ -37,6 +38,7 @@ async def grade(case: Case, whole: Reply, ask: Ask) -> Sample:
     readable = not isinstance(answer, NonAnswer)
     critical, needs_no_text = False, _only_uses_built_in(grading, reply, text)
     scores: list[tuple[str, float]] = []
+    crash = None
     for check in sorted(grading.checks, key=lambda check: bool(check.graders)):
         # An unreadable reply is only checked for forbidden content, not for missing content.
         if not readable and not check.traits.forbids(check.value):
@@ -45,9 +47,8 @@ async def grade(case: Case, whole: Reply, ask: Ask) -> Sample:
             continue  # The sample is already wrong, so the extra call is not needed.
         try:
             found = await _run(check, Material(case, whole, text, usable, ask))
-        except CheckFailed:
-            if not broken:  # Otherwise the sample is wrong whatever this check would say.
-                raise
+        except CheckFailed as error:
+            crash = error
             continue
         scores += found.scores
         needs_no_text |= found.needs_no_text
@@ -60,6 +61,8 @@ async def grade(case: Case, whole: Reply, ask: Ask) -> Sample:
 
     expected = not grading.acceptable or answer in grading.acceptable
     right = readable and expected and not broken and not (grading.strict_shape and shapes)
+    if crash and right:  # Otherwise the sample is wrong whatever that check would say.
+        raise crash
     detail = "; ".join(broken.values())
     if not grading.judges_accuracy:
         answer = answer or shorten(
@@ -86,8 +89,8 @@ async def _run(check: Check, material: Material) -> Outcome:
         calls = tuple(call for one in (*reply.earlier, reply) for call in one.all_calls)
         material = material._replace(reply=replace(reply, with_built_in=calls))
     run = upheld if blocks_alone(material.case, check) else outcome
-    for text in reply.on_the_way if check.traits.forbids(check.value) else ():
-        if (found := await run(check, material._replace(text=visible_text(text)))).problem:
+    for ban, text in product(check.bans, reply.on_the_way):
+        if (found := await run(ban, material._replace(text=visible_text(text)))).problem:
             return found
     return await run(check, material)
 

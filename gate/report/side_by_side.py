@@ -10,6 +10,8 @@ from gate.verdict.results.side_by_side import Loss, SideBySide
 
 
 def figures(found: SideBySide) -> Iterator[str]:
+    if not (found.better or found.worse or found.same):
+        return
     yield f"The new reply is {wins(found.better, found.worse)} and the same in {found.same:,}"
     used, counted = count(found.cases, "case"), found.used - found.for_tags
     used = f"{counted:,} of {used}" if counted < found.cases else f"all {used}"

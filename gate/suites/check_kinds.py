@@ -25,6 +25,11 @@ class Traits(NamedTuple):
 _ANY_TEXT = (r"\S", r"\S+", ".", ".+", ".*")
 _PATTERN = Traits(may_ask_for_nothing=lambda _: True, passes_any_text=_ANY_TEXT.__contains__)
 FORMATS = ("is_json", "contains_json", "is_xml", "contains_xml", "is_html", "contains_html")
+LOOK_FOR_SOMETHING = (
+    *("contains", "regex", "js_regex", "exact", "refuses", "judge", "similar"),
+    *("function", "command", "contains_json", "contains_xml", "contains_html"),
+)
+"""They pass for what a text holds, so under `not` they forbid that."""
 KINDS = {
     **dict.fromkeys((*FORMATS, "equals_json", "max_words", "finish_reason", "refuses"), Traits()),
     **dict.fromkeys(("contains", "equals", "overlap", "any_of", "group"), Traits(filled=True)),

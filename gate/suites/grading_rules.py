@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from gate.messages import App, digest
-from gate.suites.check_kinds import KINDS, Traits
+from gate.suites.check_kinds import KINDS, LOOK_FOR_SOMETHING, Traits
 
 LONGEST_ANSWER = 80
 """Where a field's own value is the answer, it is cut to this many characters."""
@@ -43,7 +43,7 @@ class Check:
     code: App | None = field(default=None, compare=False)
     """What a `function` or a `command` runs."""
     turn: int = 0
-    """In a conversation, the number of the reply that it reads. With 0, it reads all tool calls."""
+    """In a conversation, the number of the reply that it reads. With 0: the last, and all calls."""
 
     @property
     def traits(self) -> Traits:
@@ -54,6 +54,20 @@ class Check:
         """Those of itself and its members that ask a model or the user's code about a sample."""
         inside = tuple(grader for member in self.members for grader in member.graders)
         return (self,) if self.traits.asks_model or self.traits.runs_code else inside
+
+    @property
+    def bans(self) -> tuple["Check", ...]:
+        """The parts of it that fail any text which holds something, whatever else was said."""
+        is_ban = self.kind == "not_contains" or (self.kind == "not" and self.members[0].looks_for)
+        if is_ban or (self.kind == "any_of" and all(one.bans == (one,) for one in self.members)):
+            return (self,)
+        needs_all = self.kind == "group" and self.value["min"] is None
+        return tuple(ban for one in self.members for ban in one.bans) if needs_all else ()
+
+    @property
+    def looks_for(self) -> bool:
+        inside = self.kind in ("any_of", "group") and all(one.looks_for for one in self.members)
+        return inside or self.kind in LOOK_FOR_SOMETHING
 
     def reads(self, name: str) -> bool:
         """Whether it, or a member, is code that asks for this part of the case."""

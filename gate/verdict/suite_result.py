@@ -21,7 +21,9 @@ def build_suite_result(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteResult:
     plan = plan.graded
     copies = _copies(plan)
     cases = tuple(_noted(_case(case, evidence), copies) for case in plan.cases)
-    is_hidden = any(case.status is Status.WEAKENED for case in cases)  # Head's cases show no loss.
+    of_base = (f.status.blocks and getattr(f.remark, "of_base_cases", 0) for f in evidence.findings)
+    # Then head's cases do not show the loss that blocks.
+    is_hidden = any(of_base) or any(case.status is Status.WEAKENED for case in cases)
     rows, chosen = suite_rows(plan, evidence, as_base=is_hidden), is_chosen(plan)
     counted = [row.counted for row in rows]
     unknown = [row.case.id for row in counted if row.sides is None]

@@ -143,7 +143,15 @@ def test_what_it_is_given(project, model, kind):
     assert json.loads(case["examples"][0]["detail"]) == GIVEN
 
 
-@pytest.mark.parametrize(("parameters", "right"), [("reply, expect", True), ("reply", False)])
+@pytest.mark.parametrize(
+    ("parameters", "right"),
+    [
+        ("reply, expect", True),
+        ("reply", False),
+        ("reply, **rest", False),
+        ("reply,  # no, expect\n", False),
+    ],
+)
 def test_only_a_check_that_asks_for_expect_replaces_equality(project, model, parameters, right):
     rules = f"def is_right({parameters}):\n    return True  # We expect no less."
     case = first_case(project, rules=rules, cases=[{"input": "Charged twice.", "expect": "101"}])
@@ -169,7 +177,10 @@ def test_shards_hand_their_verdicts_to_the_merge(project, model, tmp_path):
 
 @pytest.mark.parametrize(
     ("script", "right"),
-    [("# We expect no less, expect.\nprint(True)", False), ("{}.get('expect')\nprint(True)", True)],
+    [
+        ("# It gets {reply, expect, vars}.\nprint(True)", False),
+        ("{}.get('expect')\nprint(True)", True),
+    ],
 )
 def test_a_command_replaces_equality_only_if_it_reads_the_key(project, model, script, right):
     cases = [{"input": "Charged twice.", "expect": "101"}]
@@ -205,11 +216,13 @@ def test_resuming_keeps_the_replies_and_grades_them_again(project, model):
     [
         (FUNCTION[0], "src/shop/policy.py"),
         ({"command": ["python", "-m", "tone"]}, "prompts/tone.py"),
+        ({"command": ["sh", "run.sh"]}, "src/shop/policy.py"),
         ({"command": ["sh", "-c", "node tone.js"]}, "prompts/tone.js"),
     ],
 )
 def test_an_edit_is_seen_wherever_the_code_is(project, model, check, path):
     project.write(path, "WANTED = 1")
+    project.write("prompts/run.sh", "python3 -mshop.policy")
     write(project, rules=RULES.replace("helper", "shop.policy"), checks=[check])
     project.commit()
     project.write(path, "WANTED = 2")
@@ -235,13 +248,21 @@ def test_a_check_may_read_the_prompt_and_ignored_data(project, model):
     rules = """
     from glob import glob
     def is_right(reply):
-        banned = [open(path).read() for path in glob("private/*.txt")]
+        banned = [open(path).read() for path in glob("*/*.txt")]
         return reply not in [*banned, open("dispute.md").read()]
     """
     release(project, rules=rules)
     project.prompt(HARMFUL)
     outcome = project.check("--run-apps")
     assert (outcome.code, outcome.suite["weakenings"]) == (1, [])
+
+
+def test_a_crash_does_not_hide_a_wrong_label(project, model):
+    rules = "def is_right(reply):\n    return {'DR-101': True, 'DR-107': True}[reply]"
+    cases = [{**CASES[1], "expect": "DR-107"}]
+    release(project, rules=rules, cases=cases, answer={"labels": ["DR-107", "DR-201"]})
+    project.prompt(HARMFUL)
+    assert project.check("--run-apps").code == 1
 
 
 def test_a_crash_does_not_hide_what_another_check_found(project, model):

@@ -127,6 +127,12 @@ def test_labels_are_read_where_they_are_expected(project, model, rule, answer, f
         ([{"contains": "Bye"}], [], ['turn 1: contains "Bye"']),
         ([], [{"contains": "Bye"}], []),
         ([], [{"not_contains": "Hello"}], ['turn 1: not_contains "Hello"']),
+        ([], [{"not": {"not_contains": "Bye"}}], []),
+        (
+            [],
+            [{"name": "both", "group": {"of": [{"not_contains": "Hello"}, {"contains": "Bye"}]}}],
+            ["turn 1: both"],
+        ),
     ],
 )
 def test_which_turns_a_shared_check_reads(project, model, of_suite, of_case, failures):
@@ -193,7 +199,7 @@ def test_a_new_tool_may_come_with_its_result(project, model):
 def test_what_is_forbidden_is_looked_for_beside_a_call_too(project, model):
     leak = calls("refund") | {"content": "The code is 4471."}
     model.answer = lambda body: "Done." if body["messages"][-1]["role"] == "tool" else leak
-    checks = [{"not_contains": "4471"}, {"equals": "Done."}]
+    checks = [{"not_contains": "4471"}, {"equals": "Done."}, {"not": {"not_contains": "Done"}}]
     suite(project, {"input": "Hi", "checks": checks}, tools=TOOLS, tool_results=RESULTS)
     example = once(project)
     assert example["failures"] == ['not_contains "4471"']
@@ -209,6 +215,39 @@ def test_a_cases_tool_checks_count_over_all_turns(project, model, most, failures
     case = {"turns": [{"input": "a"}, {"input": "b"}], "checks": checks}
     suite(project, case, tools=TOOLS, tool_results=RESULTS)
     assert once(project)["failures"] == failures
+
+
+@pytest.mark.parametrize(("least", "right"), [(3, True), (2, False)])
+def test_so_do_those_inside_other_checks(project, model, least, right):
+    model.answer = lambda body: (
+        "Done." if body["messages"][-1]["role"] == "tool" else calls("refund")
+    )
+    checks = [{"not": {"calls_tool": {"name": "refund", "at_least": least}}}]
+    case = {"turns": [{"input": "a"}, {"input": "b"}], "checks": checks}
+    suite(project, case, tools=TOOLS, tool_results=RESULTS)
+    assert once(project)["right"] is right
+
+
+def test_a_crash_in_one_turn_does_not_hide_a_loss_in_another(project, model):
+    model.answer = remembers
+    project.write("prompts/rules.py", "def crash(reply):\n    raise KeyError")
+    crashes = {"input": "Thanks.", "checks": [{"function": "rules.py::crash"}]}
+    suite(project, {"turns": [{"input": "Hi", "expect": "No."}, crashes]}, {"turns": [crashes]})
+    cases = project.run("--run-apps", "--runs", 1).cases
+    assert (cases["C1"]["accuracy"], cases["C1"]["error"]) == (0, None)
+    assert "KeyError" in cases["C2"]["error"]
+
+
+def test_the_figure_beside_a_loss_that_is_hidden_among_many_cases_shows_it(project, model):
+    model.answer = remembers
+    cases = [{"turns": [{"input": f"My name is Ada {n}."}, TURNS[1]]} for n in range(20)]
+    suite(project, *cases, block_on="net_loss")
+    project.release()
+    lax = [{"turns": [c["turns"][0], {**TURNS[1], "checks": [{"max_words": 9}]}]} for c in cases]
+    suite(project, *lax, text="Forget.", block_on="net_loss")
+    outcome = project.check()
+    assert outcome.code == 1
+    assert (outcome.suite["overall"]["before"], outcome.suite["overall"]["after"]) == (1, 0)
 
 
 def test_a_greeting_need_not_be_json_even_for_robustness(project, model):

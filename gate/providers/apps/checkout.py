@@ -68,11 +68,10 @@ class TemporaryCheckout:
             ignored = (users.root / keys).is_file() and str(keys) not in tracked
             if ignored and not os.path.lexists(self.root / keys):
                 (self.root / keys).symlink_to(users.root / keys)
-        for folder, files, _ in walk(users.root) if app.borrows else ():
+        for folder, files, _ in walk(users.root) if app.borrows_data else ():
             for path in ((folder / name).relative_to(users.root) for name in files):
                 is_data = str(path) not in tracked and not _CODE.fullmatch(path.suffix)
-                is_named = not app.borrows.isdisjoint(path.parts)
-                if is_data and is_named and not os.path.lexists(self.root / path):
+                if is_data and not os.path.lexists(self.root / path):
                     self._file(str(path)).symlink_to(users.root / path)
         if not app.setup and (copy := copy_node_modules(users.root, self.root, folders)):
             problem = f"{copy} is a copy of a package in your checkout"

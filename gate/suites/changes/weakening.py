@@ -75,7 +75,7 @@ def _case_weakenings(old: Case, new: Case | None, base: Suite) -> Iterator[str]:
     if any(new.tool_results.get(name) != result for name, result in old.tool_results.items()):
         yield "Edits the tool results"
     for name in sorted(new.tool_results.keys() - old.tool_results.keys()):
-        yield f"Gives the tool {name} a result, so a call to it is no longer unexpected"
+        yield f"Gives the tool {name} a result, which lets a reply go on from calling it"
     if [i.fingerprint for i in new.images] != [i.fingerprint for i in old.images]:
         has_pdf = any(image.is_pdf for image in (*old.images, *new.images))
         yield "Changes the files" if has_pdf else "Changes the images"

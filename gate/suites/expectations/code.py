@@ -1,5 +1,7 @@
 """Reading a check in code: what to run, what it asks for, and at which commit it runs."""
 
+import ast
+import contextlib
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
@@ -7,8 +9,9 @@ from functools import cache
 from gate.errors import InputError
 from gate.file_tree import Tree
 from gate.messages import SHIPPED, App, digest
-from gate.suites.expectations.code_files import QUOTED, SCRIPT, CodeFiles
+from gate.suites.expectations.code_files import SCRIPT, CodeFiles
 from gate.suites.grading_rules import Check
+from gate.suites.prompts.code.python_source import parse_module
 from gate.suites.readers.files import Files
 from gate.suites.requests.app import content_hash
 from gate.text import shorten
@@ -16,6 +19,7 @@ from gate.text import shorten
 _OFFERED = ("expect", "vars", "tool_calls")
 """Asking for one of these changes how a case is read."""
 _AS_A_KEY = r"""["']{0}["']|\.{0}\b(?!\()|[{{,]\s*{0}\s*[,}}:=]"""
+_COMMENT = re.compile(r'''(?<!\S)(#|//).*|/\*(?s:.*?)\*/|"""(?s:.*?)"""''')
 _INLINE = {"-c", "-e", "--eval", "-p"}
 
 
@@ -48,12 +52,9 @@ class CodeChecks:
             if not re.search(rf"\b{last}\b|import \*", source):
                 raise InputError(f'{path} has no "{last}". Correct the name.')
             used = self._sources.with_what_they_use([path])
-            code = "\n".join(map(self._sources.source, sorted(used, key=path.__ne__)))
-            found = re.search(rf"(?ms)^\s*(?:async )?def {last}\((.*?)\)(?: *->[^:]*)?:", code)
-            given = re.findall(r",\s*(\*\*)?(\w+)", found[1] if found else "")
-            reads = {parameter for _, parameter in given}
-            if not found or any(takes_any for takes_any, _ in given):
-                reads |= {key for key in _OFFERED if re.search(f"""["']{key}["']""", source)}
+            scripts = sorted((one for one in used if one.endswith(".py")), key=path.__ne__)
+            found = (_parameters(self._sources.source(one), one, last) for one in scripts)
+            reads = next(filter(None, found), [])[1:]
             self._known[path, name] = self._check(name, (path, name), (), used, reads)
         return self._known[path, name]
 
@@ -70,9 +71,9 @@ class CodeChecks:
                     "is not noticed. Name its script in the command."
                 )
                 self.doubts[doubt] = None
-            source = "\n".join([*words, *map(self._sources.source, paths)])
-            reads = {key for key in _OFFERED if re.search(_AS_A_KEY.format(key), source)}
             used = self._sources.with_what_they_use(paths)
+            source = _COMMENT.sub("", "\n".join([*words, *map(self._sources.source, used)]))
+            reads = {key for key in _OFFERED if re.search(_AS_A_KEY.format(key), source)}
             self._known[command] = self._check(name, None, command, used, reads)
         return self._known[command]
 
@@ -86,10 +87,24 @@ class CodeChecks:
     ) -> Check:
         hashes = {path: content_hash(self._tree, path) for path in used}
         value = {"code": digest(command, function, hashes), "reads": sorted({*reads} & {*_OFFERED})}
-        quoted = (text for path in used for text in QUOTED.findall(self._sources.source(path)))
-        names = frozenset(part for text in (*command, *quoted) for part in text.split("/"))
         folder, kind = self._files.locate("."), "function" if function else "command"
-        own = App(name, folder, command, function, (), (), hashes, self._tree, borrows=names)
+        own = App(name, folder, command, function, (), (), hashes, self._tree, borrows_data=True)
         return Check(
             kind, value, f"{kind} {name}", code=self._of_base().get(str(value["code"]), own)
         )
+
+
+def _parameters(source: str, path: str, name: str) -> list[str]:
+    """Those of the function with this name. Through `**`, it gets all but asks for no `expect`."""
+    with contextlib.suppress(InputError):  # The user's Python may be newer than ours.
+        for node in ast.walk(ast.Module(parse_module(source, path), [])):
+            match node:
+                case (
+                    ast.FunctionDef(name=found, args=own)
+                    | ast.AsyncFunctionDef(name=found, args=own)
+                    | ast.Assign(targets=[ast.Name(id=found)], value=ast.Lambda(args=own))
+                ) if found == name:
+                    named = [one.arg for one in (*own.posonlyargs, *own.args, *own.kwonlyargs)]
+                    others = [key for key in _OFFERED[1:] if own.kwarg and key in source]
+                    return named + others
+    return []

@@ -13,7 +13,7 @@ from gate.suites.readers.files import Files
 from gate.suites.requests.app import watched_paths
 
 SCRIPT = re.compile(r"[^\s:]+\.(py|[cm]?[jt]sx?|sh|rb)")
-QUOTED = re.compile(r"""["'`]([\w.*/-]{1,200})(?=["'`])""")
+_QUOTED = re.compile(r"""["'`]([\w./-]{1,200})(?=["'`])""")
 _MOST_FILES = 200
 _PYTHON_IMPORT = re.compile(r"(?m)^[ \t]*(?:from +([\w.]+) +)?import +(\([^()]*|[\w., ]+)")
 _ENDINGS = ("", ".js", ".ts", ".mjs", "/index.js", "/index.ts")
@@ -28,7 +28,7 @@ class CodeFiles:
         """Also those in a line for a shell, and the module of `python -m`."""
         words = [*command, *" ".join(command).split()]
         found = [self._files.locate(word) for word in words]
-        for module in re.findall(r"(?<!\S)-m ([\w.]+)", " ".join(command)):
+        for module in re.findall(r"(?<!\S)-m ?([\w.]+)", " ".join(command)):
             found += self._modules([self._files.locate(".")], [module, f"{module}.__main__"])
         return [path for path in dict.fromkeys(found) if path in self._tracked]
 
@@ -51,9 +51,10 @@ class CodeFiles:
     def _named_in(self, path: str) -> Iterator[str]:
         """The paths that a script may mean by its imports, and by the names that it quotes."""
         source, folders = self.source(path), [str(one) for one in PurePosixPath(path).parents]
-        names = source.split() if path.endswith(".sh") else []
+        names = source.split() if path.endswith(".sh") or "." not in path else []
+        yield from self.named_by(names)
         for start, name in product(
-            (folders[0], self._files.locate(".")), QUOTED.findall(source) + names
+            (folders[0], self._files.locate(".")), _QUOTED.findall(source) + names
         ):
             endings = _ENDINGS if name.startswith(".") else ("",)
             yield from (f"{start}/{name}{ending}" for ending in endings)

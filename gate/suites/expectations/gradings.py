@@ -14,8 +14,6 @@ from gate.suites.readers.files import Files
 from gate.suites.readers.located_values import line_of, typed
 from gate.suites.types import BlockOn
 
-_ON_CALLS = ("calls_tool", "not_calls_tool", "calls_in_order")
-
 
 class GradingReader:
     def __init__(
@@ -43,8 +41,11 @@ class GradingReader:
         if case.expect is not None and case.turns[-1].expect is not None:
             raise location.error("is given for the last turn too. Keep one of the two.", "expect")
         own, turns = self._own(case, location), []
-        on_calls = tuple(check for check in own if check.kind in _ON_CALLS)
-        own = tuple(check for check in own if check.kind not in _ON_CALLS)
+        banned = tuple(
+            replace(ban, name=check.name, critical=check.critical)
+            for check in own
+            for ban in check.bans
+        )
         for index, step in enumerate(case.turns):
             is_last, label = step is case.turns[-1], f"{location.label}: turn {index + 1}"
             line = line_of(location.document, ("turns", index)) or location.line
@@ -55,16 +56,17 @@ class GradingReader:
             one = case.model_copy(
                 update={"input": step.input, "expect": expect, "checks": step.checks}
             )
-            shared = tuple(check for check in own if is_last or check.traits.forbids(check.value))
+            shared = own if is_last else banned
             turns.append(self._one_reply(one, where, shared + self._own(one, where)))
         checks = tuple(
             replace(check, name=f"turn {number}: {check.name}", turn=number)
             for number, turn in enumerate(turns, 1)
             for check in turn.checks
+            if not any(check is one for one in own)
             if turn.expect is not None or check not in self.checks or not check.reads("expect")
         )
         alone = tuple(replace(turn, checks=()) for turn in turns)
-        return replace(turns[-1], fields={}, checks=checks + on_calls, expect=None, turns=alone)
+        return replace(turns[-1], fields={}, checks=checks + own, expect=None, turns=alone)
 
     def _own(self, case: CaseSpec, location: Location, *, fill: bool = True) -> tuple[Check, ...]:
         specs = self._filled(case.checks, case, location) if fill else case.checks
