@@ -14,6 +14,7 @@ from gate.providers.apps import services
 from tests.apps.small_app import BROKEN_RULES, RULES, RUN, is_running, release, write_suite
 from tests.apps.small_service import CODES, DEPLOYED, HTTP, SERVED, SERVER, Deployment
 from tests.support.runner import Runner
+from tests.support.server import LoopbackServer, Response
 
 
 @pytest.fixture
@@ -169,6 +170,17 @@ def test_replies_of_an_earlier_deployment_are_not_resumed(deployed, preview):
     resumed = len(preview.calls)
     deployed.check(*RUN, "--url", preview.url, "--fresh")
     assert len(preview.calls) == 2 * resumed
+
+
+def test_a_stream_that_stays_open_after_its_end_is_read(deployed):
+    def stream():
+        yield b'data: {"data": {"text": "DR-101"}}\n\ndata: [DONE]\n\n'
+        server.stopping.wait()
+
+    with LoopbackServer() as server:
+        server.respond = lambda _: Response(200, stream(), {"content-type": "text/event-stream"})
+        outcome = deployed.run(*RUN, "--url", server.url, "--runs", 1, "--timeout", 10)
+    assert outcome.cases["C1"]["answers"] == {"DR-101": 1}
 
 
 def test_a_prompt_beside_a_deployment_is_resumed(deployed, live, model):

@@ -25,6 +25,7 @@ _MOST_BYTES = 16 * MAX_OUTPUT_BYTES
 """A stream wraps every few letters in an event."""
 _NOT_REACHED = "Check the address and `path`. A key goes in the variable APP_CUSTOM_HEADERS"
 _EARLIER_TURNS = re.compile(r"\b(history|(ui_)?messages|conversation_id)\b")
+_STREAM_ENDS = re.compile(rb"\ndata: ?\[DONE\]\s+\Z")
 _SHORTEST_MODEL_CALL = 0.2
 
 
@@ -91,6 +92,8 @@ class Service:
                     data += chunk
                     if len(data) > _MOST_BYTES:
                         raise AppFailed("sent a response of more than 16 MiB")
+                    if _STREAM_ENDS.search(data[-20:]):  # The connection may be kept open.
+                        break
         except TimeoutError:
             raise TimedOut(seconds, process.errors if process else "") from None
         except httpx2.HTTPError as error:  # Its text can hold the request's headers.
