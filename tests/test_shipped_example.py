@@ -28,7 +28,7 @@ def test_the_demo_names_and_repairs_its_harmful_line_on_the_real_model(tmp_path)
     assert shown.code == 0, shown.text
     assert "The harmful edit: regression. With the patch: " in shown.out
     comment = (tmp_path / "demo/harmful-comment.md").read_text("utf-8")
-    assert "| C9 " in comment
+    assert "- **C9** regressed" in comment
     assert "Line 5 of `prompts/dispute-unbounded.md`, *Answer DR-107 if a recurring" in comment
     repaired = (tmp_path / "demo/prompts/dispute-unbounded.md").read_text("utf-8")
     assert "recurring mandate" not in repaired
