@@ -7,10 +7,8 @@ from gate.grading.checks.in_code import CheckFailed
 from gate.grading.checks.with_model import Ask
 from gate.grading.grade import grade
 from gate.messages import Reply, Sample
-from gate.suites.grading_rules import NonAnswer
+from gate.suites.grading_rules import NON_ANSWERS
 from gate.suites.types import Case
-
-_NON_ANSWERS = frozenset(NonAnswer)
 
 
 def each_turn(case: Case, reply: Reply) -> Iterator[tuple[Case, Reply]]:
@@ -44,7 +42,7 @@ async def grade_case(case: Case, reply: Reply, ask: Ask) -> Sample:
     if crash and not failed:
         raise crash
     said = [
-        (who, text)
+        f"{who}: {text}"
         for (turn, one) in turns
         for who, text in (("User", turn.input), ("Assistant", "\n".join(_lines(one))))
     ]
@@ -58,8 +56,8 @@ async def grade_case(case: Case, reply: Reply, ask: Ask) -> Sample:
         shapes=tuple(dict.fromkeys(shape for sample in samples for shape in sample.shapes)),
         scores=tuple(score for sample in samples for score in sample.scores),
         needs_no_text=samples[-1].needs_no_text,
-        text="\n".join(f"{who}: {text}" for who, text in said),
-        transcript=tuple(f"{who}: {text}" for who, text in said[: 2 * failed or None]),
+        text="\n".join(said),
+        transcript=tuple(said[: 2 * failed or None]),
     )
 
 
@@ -75,7 +73,7 @@ def _broken(number: int, sample: Sample, turn: Case) -> dict[str, str]:
     checks = {check.name for check in turn.grading.checks}
     names = [name if name in checks else prefix + name for name in sample.failures]
     broken = dict.fromkeys(names, sample.detail)
-    if sample.answer in _NON_ANSWERS:
+    if sample.answer in NON_ANSWERS:
         return {prefix + sample.answer.strip("()"): sample.answer.strip("()"), **broken}
     if wanted and sample.answer not in turn.grading.acceptable:
         return {
@@ -94,7 +92,7 @@ def _answer(case: Case, turns: Sequence[Case], samples: Sequence[Sample], failed
         for turn, sample in zip(turns, samples, strict=True)
         if sample.answer in case.floors.never and sample.answer not in turn.grading.acceptable
     )
-    unread = (sample.answer for sample in reversed(samples) if sample.answer in _NON_ANSWERS)
+    unread = (sample.answer for sample in reversed(samples) if sample.answer in NON_ANSWERS)
     is_read = len(turns) == len(case.turns) and case.grading.acceptable
     if is_read or not case.grading.judges_accuracy:
         usual = samples[-1].answer

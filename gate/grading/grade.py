@@ -33,7 +33,7 @@ async def grade(case: Case, whole: Reply, ask: Ask) -> Sample:
     broken: dict[str, str] = {}
     if answer is None and not _only_calls_tools(grading, reply, text):
         answer, broken = _answer(grading, text, usable)
-    if grading.may_give_no_answer and answer in _UNREAD and reading.schema is None:
+    if grading.may_give_no_answer and answer in _UNREAD:
         answer = None
     readable = not isinstance(answer, NonAnswer)
     critical, needs_no_text = False, _only_uses_built_in(grading, reply, text)
@@ -134,8 +134,8 @@ def _shapes(grading: Grading, reply: Reply, text: str, record: ParsedJson) -> tu
     truncated = reply.finish in ("length", "capped") and not grading.reading.allow_truncated
     called = bool(reply.tool_calls) or _only_uses_built_in(grading, reply, text)
     explained = refused or truncated or called or reply.finish == "rejected"
-    may_be_prose = grading.may_give_no_answer and grading.reading.schema is None
-    unreadable = record.value is ABSENT if _reads_json(grading) and not may_be_prose else not text
+    must_be_json = _reads_json(grading) and not grading.may_give_no_answer
+    unreadable = record.value is ABSENT if must_be_json else not text
     found = {
         "fenced": record.fenced,
         "malformed": reply.finish == "invalid" or (unreadable and not explained),

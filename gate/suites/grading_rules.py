@@ -30,6 +30,9 @@ class NonAnswer(StrEnum):
     APP_FAILED = "(application failed)"
 
 
+NON_ANSWERS = frozenset(NonAnswer)
+
+
 @dataclass(frozen=True)
 class Check:
     kind: str
@@ -130,7 +133,7 @@ class Grading:
     """What each turn of a conversation expects. `checks` holds the checks of all of them, and
     `acceptable` is the last one's."""
     may_give_no_answer: bool = False
-    """For a turn that expects none: a greeting need not have a label."""
+    """For a turn that expects none and has no schema to meet: a greeting need not have a label."""
 
     def of_turn(self, number: int, among: int, answered: int) -> "Grading":
         numbers = {number, 0} if number == answered else {number}
@@ -140,7 +143,7 @@ class Grading:
             own,
             checks=tuple(check for check in self.checks if check.turn in numbers),
             strict_shape=self.strict_shape,
-            may_give_no_answer=not is_read,
+            may_give_no_answer=not is_read and own.reading.schema is None,
         )
 
     @property

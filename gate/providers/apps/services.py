@@ -19,7 +19,7 @@ from gate.providers.apps.processes import MAX_OUTPUT_BYTES, AppFailed, TimedOut
 from gate.providers.apps.responses import Fault, read_response
 from gate.providers.apps.servers import Server
 from gate.providers.backend import Retryable
-from gate.providers.http.errors import _retry_after
+from gate.providers.http.errors import retry_after
 
 _MOST_BYTES = 16 * MAX_OUTPUT_BYTES
 """A stream wraps every few letters in an event."""
@@ -117,7 +117,7 @@ class Service:
         return output, any(re.search(r"(?i)(\b|_)(hit|stale)\b(?!-)", m) for m in marks), took
 
     def _failure(self, response: httpx2.Response, errors: str) -> Exception:
-        status, wait = response.status_code, _retry_after(response.headers)
+        status, wait = response.status_code, retry_after(response.headers)
         problem = f"answered HTTP {status}"
         # Nothing stands between us and a server that we started, so its 502 or 504 is its own.
         if wait is None and (status == 500 or (self.server and status in (502, 504))):

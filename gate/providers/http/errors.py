@@ -85,7 +85,7 @@ def read_failure(
     if status == 429 and "request too large" not in message.lower():
         raise _rate_limit(name, detail, f"{message} {json.dumps(error.get('details'))}", headers)
     if status in (408, 409, 425, 498) or status >= 500:
-        raise Retryable(detail, wait=_retry_after(headers))
+        raise Retryable(detail, wait=retry_after(headers))
     if status < 400:
         address = variable(name, "BASE_URL")
         raise Outage(f"{name} redirects elsewhere ({detail}). Set {address} to the final address.")
@@ -128,7 +128,7 @@ def _rate_limit(name: str, detail: str, text: str, headers: Mapping[str, str]) -
 
 
 def _wait(headers: Mapping[str, str], text: str) -> float | None:
-    if (wait := _retry_after(headers)) is not None:
+    if (wait := retry_after(headers)) is not None:
         return wait
     if hint := re.search(r"(?:try again|retry) (?:in|after) (\d\S* ?[a-z]*)", text, re.IGNORECASE):
         return _duration(hint[1])
@@ -138,7 +138,7 @@ def _wait(headers: Mapping[str, str], text: str) -> float | None:
     return None
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def retry_after(headers: Mapping[str, str]) -> float | None:
     for header, unit in (("retry-after-ms", "ms"), ("retry-after", "s")):
         if _DURATION.fullmatch(value := headers.get(header, "") + unit):
             return _duration(value)

@@ -11,7 +11,6 @@ from gate.file_tree import Tree
 from gate.messages import SHIPPED, App, digest
 from gate.suites.expectations.code_files import SCRIPT, CodeFiles
 from gate.suites.grading_rules import Check
-from gate.suites.prompts.code.python_source import parse_module
 from gate.suites.readers.files import Files
 from gate.suites.requests.app import content_hash
 from gate.text import shorten
@@ -96,6 +95,8 @@ class CodeChecks:
 
 def _parameters(source: str, path: str, name: str) -> list[str]:
     """Those of the function with this name. Through `**`, it gets all but asks for no `expect`."""
+    from gate.suites.prompts.code.python_source import parse_module
+
     with contextlib.suppress(InputError):  # The user's Python may be newer than ours.
         for node in ast.walk(ast.Module(parse_module(source, path), [])):
             match node:

@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from gate.suites.grading_rules import NonAnswer
+from gate.suites.grading_rules import NON_ANSWERS
 from gate.suites.types import Case
 from gate.verdict.results.facts import Slice, SliceKind
 from gate.verdict.tally import Tally, grouped
 
 ACCURACY, STABILITY = Slice(SliceKind.ACCURACY), Slice(SliceKind.STABILITY)
-_NON_ANSWERS = frozenset(NonAnswer)
 
 
 def is_whole(measured: Slice) -> bool:
@@ -51,7 +50,7 @@ def score(measured: Slice, case: Case, tally: Tally) -> float | None:
         return tally.accuracy
     name = f"field {measured.name}" if measured.kind is SliceKind.FIELD else measured.name
     # An unreadable reply lists no wrong field or check, but it has none of them right either.
-    unreadable = sum(count for answer, count in tally.answers.items() if answer in _NON_ANSWERS)
+    unreadable = sum(count for answer, count in tally.answers.items() if answer in NON_ANSWERS)
     return max(0.0, 1 - (tally.failures.get(name, 0) + unreadable) / tally.samples)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from gate.concurrency import gather_all
 from gate.errors import MeasureError
 from gate.messages import Preference, Sample
-from gate.suites.grading_rules import LONGEST_ANSWER, NonAnswer
+from gate.suites.grading_rules import LONGEST_ANSWER, NON_ANSWERS, NonAnswer
 from gate.suites.types import Case
 from gate.verdict.plan import Comparison
 from gate.verdict.results.side_by_side import JudgedPair
@@ -18,7 +18,6 @@ from gate.verdict.sampling import BaseCannotRun, HeadAndControl, SampleSource, S
 
 Prefer = Callable[[Sample, Sample], Awaitable[Preference]]
 
-_NON_ANSWERS = frozenset(NonAnswer)
 _FAULTS: Mapping[str, str] = {
     NonAnswer.REQUEST_REJECTED: "was refused by the provider",
     NonAnswer.APP_FAILED: "is a failure of the application",
@@ -73,7 +72,7 @@ def label(case: Case, sample: Sample) -> str | None:
     """Where the suite reads an answer from replies. One that was cut short does not count."""
     reading = case.grading.reading
     whole = reading.labels or len(sample.answer) < LONGEST_ANSWER
-    readable = reading.gives_answer and whole and sample.answer not in _NON_ANSWERS
+    readable = reading.gives_answer and whole and sample.answer not in NON_ANSWERS
     return sample.answer if readable else None
 
 
