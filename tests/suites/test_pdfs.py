@@ -69,10 +69,11 @@ def test_a_column_names_pdfs(column, cell):
 
 @pytest.mark.parametrize("keys", [{}, APP])
 def test_every_format_gives_the_same_request(keys):
+    chosen = "{files: files}" if keys else None
     cases = [
-        first(table("a.pdf"), cases="c.csv", columns="{files: files}" if keys else None, **keys),
+        first(table("a.pdf"), cases="c.csv", columns=chosen, **keys),
         first(table("a.pdf", "scan"), cases="c.csv", columns="{files: scan}", **keys),
-        first(export(files=["a.pdf"]), cases="c.jsonl", **keys),
+        first(export(files=["a.pdf"]), cases="c.jsonl", columns=chosen, **keys),
         first(TREE, cases="[{input: hello, expect: A, files: a.pdf}]", **keys),
         first({"z.pdf": PDF} | TREE, cases="[{input: hello, expect: A, files: z.pdf}]", **keys),
     ]
@@ -118,9 +119,10 @@ def test_accents_may_be_apart_from_their_letters():
         ("command: [python, app.py]", "{files: files}", {}, [PDF], False),
     ],
 )
-def test_an_application_keeps_its_column_of_paths(app, columns, variables, sent, is_told):
+@pytest.mark.parametrize("path", ["c.csv", "c.jsonl"])
+def test_an_application_keeps_its_column_of_paths(path, app, columns, variables, sent, is_told):
     keys = APP | {"app": f"{{{app}}}", "columns": columns}
-    suite = load(table("a.pdf"), cases="c.csv", **keys)
+    suite = load(table("a.pdf") | export(files="a.pdf"), cases=path, **keys)
     case = suite.cases[0]
     assert (case.vars, [image.data for image in case.images]) == (variables, sent)
     assert ("as paths" in str(suite.warnings)) == is_told

@@ -12,13 +12,7 @@ from gate.suites.requests.images import file_names, names_a_pdf, names_pdfs_to_s
 
 
 def by_contents(
-    columns: Columns,
-    records: Sequence[Any],
-    path: str,
-    files: Files,
-    *,
-    strict: bool,
-    is_grid: bool = False,
+    columns: Columns, records: Sequence[Any], path: str, files: Files, *, strict: bool
 ) -> Columns:
     """The columns of one file. With `strict`, it may hold no key that is not used."""
     rows = [record for record in records if isinstance(record, Mapping)]
@@ -41,7 +35,7 @@ def by_contents(
                     "repository, so no file is sent. Correct it, or add `columns: {files: null}` "
                     "to the suite."
                 )
-            elif meant and is_grid and columns.app and columns.app.function:
+            elif meant and not strict and columns.app and columns.app.function:
                 meant = False  # One parameter cannot hold both, and a spare column is a variable.
                 columns.notices.append(
                     f"The function gets the column {name.strip()} in {path} as paths. To send it "

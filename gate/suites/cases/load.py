@@ -67,7 +67,7 @@ def read_cases(
                 f"{path} is not a YAML, JSON, JSONL, CSV, TSV or xlsx file. Save it as one."
             )
         rows = [dict(zip(grid.header, cells, strict=False)) for _, cells in grid.rows]
-        columns = by_contents(columns, rows, path, files, strict=False, is_grid=True)
+        columns = by_contents(columns, rows, path, files, strict=False)
         locations = list(from_grid(grid, path, columns))
         names, line = grid.header, grid.header_line
     if locations and not (
