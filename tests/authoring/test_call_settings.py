@@ -45,6 +45,13 @@ def settings(source, path="p.py", **keys):
             {"temperature": 0.5},
         ),
         (
+            "p.py",
+            "def go(label, text):\n    send(model=m, config=C(system_instruction=text, top_p=1))\n"
+            "def f():\n    go(label='log', text='You sort tickets.')",
+            {"top_p": 1},
+        ),
+        ("p.py", f"m = ChatLocal(llm=Endpoint(max_new_tokens=9))\n{CHAIN}", {"max_tokens": 9}),
+        (
             "p.js",
             "const f = () => go({model, contents, config: "
             "{systemInstruction: 'You sort tickets.', maxOutputTokens: 9}});",

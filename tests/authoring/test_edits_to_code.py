@@ -53,6 +53,24 @@ def test_an_edit_to_code_that_is_not_read_is_named(gated, old, new, is_named):
     assert ("no case of ask sends anything new" in gated.gate("check").text) == is_named
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [("Second line", "Other line", 'changes "Other line"'), ("heat=2", "heat=3", "is edited")],
+)
+def test_an_edit_to_a_caller_or_a_helper_is_named(project, model, old, new, said):
+    code = (
+        f"def go(**keys):\n    send(heat=2, **keys)\n"
+        f"def ask(q):\n    go(system={PROMPT!r}, prompt=q)\n"
+        'def main(t):\n    ask(f"""First line\nSecond line {t}""")\n'
+    )
+    project.write("cases.csv", CASES)
+    project.write("a.py", code)
+    assert project.gate("init", "a.py::ask", *FLAGS).code == 0
+    project.release()
+    project.write("a.py", code.replace(old, new))
+    assert said in project.gate("check").text
+
+
 def test_moving_the_call_into_a_helper_changes_nothing(gated):
     gated.write("a.py", CODE.replace("def ask(", "def ask(q, plan):\n    go(q, plan)\ndef go("))
     checked = gated.gate("check")
@@ -93,8 +111,8 @@ def test_the_suggested_application_runs(project, start, name):
     body += '\n    return "DR-107"\ndef answer(text):\n    return "DR-107"\n'
     project.write("a.py", start + body)
     command = shlex.split(project.gate("init", "a.py", *FLAGS).err.split("`")[1])
-    assert command[-1] == f"a.py::{name}"
-    assert project.gate(*command[1:], "--cases", "cases.csv").code == 0
+    assert command[3] == f"a.py::{name}"
+    assert project.gate(*command[1:]).code == 0
     assert "50%" in project.gate("run", "--run-apps", "--python", sys.executable, "--runs", "1").out
 
 

@@ -13,6 +13,8 @@ model = Model("m", system_instruction="You sort tickets.")
 def f(q):
     model.generate_content(f"Please sort this ticket: {q}")
 """
+PARTS = '[dict(type="text", text="Look."), {"type": "image_url", "image_url": url}]'
+SENDS = f"    go([{SYSTEM}, dict(role='user', content=c)])"
 NOT_READ = "only a case's input and history stand in for them:\n"
 
 
@@ -31,8 +33,10 @@ def start(project, source, name=""):
         (LIST % "m += load()", "", NOT_READ + "  a.py:3: m += load()\n"),
         (LIST % "m.extend(shots)", "", NOT_READ + "  a.py:3: shots\n"),
         (LIST % "m.insert(1, shot)", "", NOT_READ + "  a.py:3: m.insert(1, shot)\n"),
-        (APART, "::model", NOT_READ + "  a.py:3: f'Please sort this ticket: {q}'\n"),
-        (APART, "::f", NOT_READ + "  a.py:1: 'You sort tickets.'\n"),
+        (APART + "    model.generate_content(q)", "", "  a.py:3: f'Please sort this ticket: {q}'"),
+        (f"def f(q, url):\n    c = {PARTS} if url else f'Sort {{q}}'\n{SENDS}", "", NOT_READ),
+        (f"def f(q, url):\n    c = f'Sort {{q}}'\n    if url: c = {PARTS}\n{SENDS}", "", NOT_READ),
+        ("import anthropic\n" + ASK, "", "start again with `--provider anthropic`"),
         ('a = Agent(instructions="You sort tickets.")', "", "No user's message is seen"),
         (
             'def f(q):\n    system_prompt = "You sort tickets."\n    prompt = f"Ticket: {q}"\n'
@@ -65,6 +69,9 @@ def test_what_the_suite_lacks_is_named(project, source, name, said):
         '    go(model="m", contents=f"Ticket: {q}", config=c)',
         """go(system_prompt='You sort as {"a": 1}.', user_prompt=f"Ticket: {q}")""",
         'go(system="You sort tickets.", prompt=USER.format(text=q))',
+        'm = Model(model="m", system_instruction="You sort tickets.")\n'
+        '    p = f"Ticket: {q}"\n    m.start_chat().send_message(p)',
+        'a = Agent(model="m", instructions="You sort tickets.")\n    Runner.run(a, f"Ticket: {q}")',
         'go(system=ROLE.format(name="Ann") + ROLE.format(name="Bo"), prompt=f"Ticket: {q}")',
     ],
 )
@@ -75,6 +82,10 @@ def test_a_request_that_is_read_whole_has_no_caveat(project, call):
     assert "Ticket: Hello" in out
     assert ("You are Ann. You are Bo." in out) == ("ROLE" in call)
     assert not any(words in out for words in ("not read", "guess", "in place of"))
+
+
+def test_a_model_is_read_with_the_only_call_that_asks_it(project):
+    assert "[user]\n    Please sort this ticket: Hello" in start(project, APART)
 
 
 def test_an_imported_template_is_never_left_to_a_case(project):

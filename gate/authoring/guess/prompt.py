@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from gate.authoring.guess.placeholders import NameRoles, guess_placeholders, refuse_answers
 from gate.errors import InputError
+from gate.providers.endpoints import ADDRESSES
 from gate.suites.prompts.chat_files.load import open_chat_file
 from gate.suites.prompts.chat_files.messages import input_names
 from gate.suites.prompts.chat_files.types import mapping
@@ -95,13 +96,16 @@ def only_prompt(path: str, files: Files, command: Callable[[str], str]) -> str:
     if not names:
         problem = f"has no prompt that can be found. If it has one, name it, as in {path}::NAME."
         raise InputError(f"{problem} {as_application(path)}", file=path)
-    lines = []
+    lines, errors = [], []
     for name in names:
         try:
             read_built(path, name, files) or read_part(path, name, files)
             lines.append(f"  {command(name)}")
         except InputError as error:
-            lines.append(f"  {error}")
+            errors.append(error)
+    if not lines:
+        raise errors[0]
+    lines += [f"  {error}" for error in errors]
     raise InputError("\n".join([f"has {len(names)} prompts. Choose one:", *lines]), file=path)
 
 
@@ -134,6 +138,18 @@ def code_notes(reference: str, files: Files) -> list[str]:
     if built.sent:
         notes += open_source(path, files).omissions(built.sent, is_whole=_is_whole(built))
     return notes
+
+
+def provider_note(reference: str, files: Files) -> list[str]:
+    """For a suite that got the default provider."""
+    path = locate(reference, files)[0]
+    source = files.text(path).lower() if path.lower().endswith(CODE) else ""
+    others = [name for name in ("azure", *ADDRESSES) if name != "openai" and name in source]
+    return [
+        f"The provider openai is a guess, and {path} mentions {name}. If production calls that, "
+        f"delete the suite and start again with `--provider {name}`."
+        for name in others[:1]
+    ]
 
 
 def _setting_notes(reference: str, files: Files) -> Iterator[str]:

@@ -8,7 +8,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from gate.authoring import promptfoo, workflow
-from gate.authoring.guess.prompt import code_notes, only_prompt
+from gate.authoring.guess.prompt import code_notes, only_prompt, provider_note
 from gate.authoring.new_app import NewApp, new_app
 from gate.authoring.new_suite import InitOptions, draft_suite, stated_api, suite_path
 from gate.cli import options
@@ -27,6 +27,7 @@ from gate.suites.readers.files import Files
 from gate.suites.types import Suite
 
 _COLUMNS_KEY = re.compile(r"`columns: \{(input|expect): (.*?)\}`")
+_APP_COMMAND = re.compile(r"`prompt-gate init --(function|command) [^`]*")
 _KEPT_FLAGS = "cases provider model api temperature judge field template input-column expect-column"
 
 
@@ -46,7 +47,7 @@ def main(args: Namespace, console: Console) -> int:
     elif args.logs:
         started = _from_logs(args, tree, _options(args, _named(args, tree, prompt, app), None, app))
     else:
-        started = _one_suite(args, tree, _named(args, tree, prompt, app), app)
+        started = _one_suite(args, tree, prompt, app)
     console.say(finish(started, workspace, args.action))
     return 0
 
@@ -75,10 +76,16 @@ def _one_suite(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) -
     if not (args.input_column or args.expect_column):
         _refuse_log(args.cases, has_failed=False)
     try:
-        return _from_cases(args, tree, prompt, app)
-    except InputError:
+        return _from_cases(args, tree, _named(args, tree, prompt, app), app)
+    except InputError as error:
         _refuse_log(args.cases, has_failed=True)
-        raise
+        raise InputError(_with_cases(str(error), args)) from None
+
+
+def _with_cases(text: str, args: Namespace) -> str:
+    """Add the user's cases to any command for an application that the text suggests."""
+    flag = f" --cases {shlex.quote(args.cases)}" if args.cases else ""
+    return _APP_COMMAND.sub(lambda command: command[0] + flag, text)
 
 
 def _refuse_log(cases: str | None, *, has_failed: bool) -> None:
@@ -145,7 +152,10 @@ def _from_cases(args: Namespace, tree: Folder, prompt: str, app: NewApp | None) 
     notes = (
         [f"The prompt is {prompt}."] if "::" in prompt and "::" not in (args.prompt or "::") else []
     )
-    notes += [*([] if app else code_notes(prompt, Files(tree, ""))), *draft.notes]
+    if not app:
+        notes += [_with_cases(note, args) for note in code_notes(prompt, Files(tree, ""))]
+        notes += [] if args.provider else provider_note(prompt, Files(tree, ""))
+    notes += draft.notes
     return Started(files, [suite], workflow.secret_names(provider), steps, notes, draft.graded, app)
 
 

@@ -63,7 +63,7 @@ def _unsent_edits(base: Tree, head: Tree, old: Suite, new: Suite) -> Iterator[st
                 f"The code of {reference} changes {list_ids(names)}, but the suite {new.name} does "
                 f"not follow it, so that change was not measured. Set it in {new.path}."
             )
-        before, after = (source.wording(key) for source in sources)
+        before, after = (_lines(source.wording(key)) for source in sources)
         if texts := _unsent(after - before, new) or _unsent(before - after, old):
             yield (
                 f'The code of {reference} changes "{shorten(texts[0], 60)}", which no case of '
@@ -105,10 +105,13 @@ def _unsent_settings(sources: "list[Source]", key: str, old: Suite, new: Suite) 
     return sorted(name for name in edited if was.get(name) == now.get(name))
 
 
+def _lines(texts: set[str]) -> set[str]:
+    return {part.strip() for text in texts for part in re.split(r"\{\w*\}|[{}\n]", text)}
+
+
 def _unsent(texts: set[str], suite: Suite) -> list[str]:
     sent = {str(m["content"]) for case in suite.cases if texts for m in case.request.messages}
-    parts = (part.strip() for text in texts for part in re.split(r"\{\w*\}|[{}\n]", text))
-    return sorted(part for part in parts if not any(part in one for one in sent))
+    return sorted(text for text in texts if not any(text in one for one in sent))
 
 
 def edited_neighbours(base: Tree, head: Tree, prompts: Collection[str]) -> Iterator[str]:

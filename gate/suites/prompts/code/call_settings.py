@@ -22,6 +22,7 @@ from gate.suites.prompts.code.sent_messages import (
     definition,
     flows,
     lists_of,
+    owner_of,
 )
 
 _NUMBER = (int, float)
@@ -38,6 +39,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 """What is read, since it means the same to every SDK."""
 _SAME = {
     "max_output_tokens": "max_completion_tokens",
+    "max_new_tokens": "max_tokens",
     "num_predict": "max_tokens",
     "stop_sequences": "stop",
 }
@@ -49,7 +51,7 @@ _ONLY_NAMED = {
     r"|safety_settings",
 }
 """By the suite's word for each, where it has another."""
-_GROUP = re.compile(r"(generation_|inference_)?config|options|model_(settings|kwargs)")
+_GROUP = re.compile(r"(generation_|inference_)?config|options|llm|model_(settings|kwargs)")
 _CHAT_MODEL = re.compile(
     r"(Azure)?Chat(?!Prompt|Message|Completion)[A-Z]\w+|init_?[cC]hat_?[mM]odel"
 )
@@ -57,7 +59,7 @@ _NO_SETTING = re.compile(
     r"(\w+_)?(key|url|base|version|endpoint|host|headers|timeout|retries|signal|client|id|name)"
     r"|(model|stream|on|azure)_\w+|input_(variables|types|guardrails)|message"
     r"|model|stream(ing)?|description|history|verbose|callbacks"
-    r"|metadata|service|llm|role|content|max_(steps|turns)|stop_when|experimental_telemetry|store"
+    r"|metadata|service|role|content|max_(steps|turns)|stop_when|experimental_telemetry|store"
 )
 """At the call, anything else may change the reply."""
 _VAGUE = ("text", "format", "output", "schema", "reasoning")
@@ -142,18 +144,17 @@ def tables_of(first: Message) -> list[Node]:
 def _holders(first: Message) -> list[Node]:
     """The calls or mappings that are given its messages. One that names no model may only log."""
     if first.is_option:
-        return [_owner(first.whole)]
+        return [owner_of(first.whole)]
     uses = (use for one in lists_of(first.whole) for use in flows(one))
-    found = [_owner(use) for use in uses if _is_message(option_name(use))]
+    found = [owner_of(use) for use in uses if _is_message(option_name(use))]
     return [one for one in found if names_model([one])] or found
 
 
 def _tables(first: Message, holder: Node) -> list[Node]:
     """The holder of the request, if it has one, and all that group its settings."""
     found = [holder] if holder else []
-    found += [_owner(use) for one in found for use in flows(one) if option_name(use) == "config"][
-        :1
-    ]
+    configs = [use for one in found for use in flows(one) if option_name(use) == "config"]
+    found += map(owner_of, configs[:1])
     calls: list[Node] = [one for one in first.whole.file.nodes if isinstance(one, ast.Call)]
     # Gemini's older SDK takes the system prompt in one call, and the input in another.
     own = (one for one in calls if one.scope is first.whole.scope)
@@ -177,10 +178,6 @@ def names_model(tables: list[Node]) -> bool:
 
 def _is_message(key: str | None) -> bool:
     return key in USER_KEYS or bool(SYSTEM_KEY.fullmatch(key or ""))
-
-
-def _owner(option: Node) -> Node:
-    return option.parent.parent if hasattr(option.parent, "arg") else option.parent
 
 
 def _spread(table: Node) -> list[Node]:

@@ -36,6 +36,7 @@ from gate.suites.prompts.code.texts import Piece, Text, Variable, build, concate
 
 _STRIPS = {"trim": "strip", "trimStart": "lstrip", "trimEnd": "rstrip"}
 _VAGUE = (*SELF, "", "req", "request", "body", "args", "params", "state", "JSON", "json", "length")
+_CHOOSING = (ast.IfExp, ast.BoolOp, ast.Assign, ast.AnnAssign, ast.Return)
 _MOST_CHOICES = 50
 _PLAIN_CLASS = {"dataclass", "final", "unique", "StrEnum", "object"}
 _HARMLESS_DECORATORS = re.compile(r"(static|class)method|(cached_)?property|(lru_)?cache")
@@ -89,6 +90,8 @@ class Reader(Origins):
             found = self.value(node, given)
             if isinstance(found, str) and not style:
                 return found
+            if type(found) is list and dict in map(type, found) and type(node.parent) in _CHOOSING:
+                raise Unreadable(place(node))  # A message's parts, where another side is a text.
             if not isinstance(found, Text):
                 json.dumps(found)  # Each of its items must be known.
                 return style.format(found) if style else (str if is_python else as_string)(found)

@@ -144,6 +144,8 @@ class Source(sent_messages.SentMessages):
         """The texts of the request that it belongs to, read or not."""
         nodes = self.names.get(self._full(key), [])[:1]
         parts = [one for m in self._sending(key) for one in self._parts(m)]
+        unread = (one for m in self._sending(key) for one in self._left_out(m, []))
+        parts += [part for one in unread for part in self._sources(one)]
         for node in [] if parts else nodes:
             own = [target, *self._passed_with(target)] if (target := target_of(node)) else [node]
             parts += [part for one in own for part in self._sources(one)]
@@ -156,8 +158,11 @@ class Source(sent_messages.SentMessages):
         for first in self._sending(key):
             roots += [m.whole for m in (first, *self._near(first))] + request_items(first)
             roots += [one for name, (one, _) in first.given.items() if isinstance(name, ast.arg)]
-            named = (pair for table in tables_of(first) for pair in options(table).items())
+            tables = tables_of(first)
+            named = (pair for table in tables for pair in options(table).items())
             roots += [one for name, one in named if name != "model" and not _is_function(one)]
+            helpers = (one.func for one in tables if isinstance(one, ast.Call))
+            roots += [] if names_model(tables) else helpers
             calls = (one for one in self._module.nodes if first.is_template)
             roots += [one for one in calls if _FILLS.fullmatch(key_of(getattr(one, "func", None)))]
         return outline(roots, self._code)

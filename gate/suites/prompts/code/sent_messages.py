@@ -34,6 +34,7 @@ SYSTEM_KEY = re.compile(rf"{SENT_AS_WRITTEN.pattern}|instruction|sys(tem)?_?(?i:
 _SYSTEM_OR_MODEL = re.compile(f"model|{SYSTEM_KEY.pattern}")
 USER_KEYS = ("messages", "input", "contents", "prompt", "user_prompt", "userPrompt", "user")
 USER_CALL = re.compile(r"(?i)generate_?content(_async|_?stream)?|send_?message(_?stream)?")
+_ASKS = re.compile(rf"{USER_CALL.pattern}|run(_sync|_stream(ed)?)?|generate|stream|a?invoke")
 _MESSAGE_CLASS = re.compile(r"(System|Human|User|AI|Assistant)(?:Chat)?Message(PromptTemplate)?")
 _KEY = re.compile(r"[\w.-]*|\{\w+\}", re.ASCII)
 _ROLES = {"human": "user", "ai": "assistant"}
@@ -89,7 +90,8 @@ class SentMessages:
         """Whether a user's message is a prompt, and not a bare input or a later turn."""
         whole = message.whole
         is_added = key_of(getattr(whole.parent, "func", None)) in origins.ADDING
-        return self._words(message) > 3 and not (is_added and branch(whole) is not whole.scope)
+        is_later = is_added and branch(whole) is not whole.scope
+        return self._words(message) > 3 and not is_later and _asked(whole.parent)[1] is not whole
 
     def _passed_with(self, target: Node) -> list[Node]:
         """The worded arguments of the calls that this name is given to."""
@@ -126,7 +128,7 @@ class SentMessages:
             message = self._message(item)
             is_certain = branch(item) in (item.file, *blocks)
             inner = filter(None, map(self._message, self._sources(item, first.given)))
-            if message and is_certain:
+            if message and (is_certain or _asked(item.parent)[1] is item):
                 found.append(replace(message, given=first.given))
             elif any(map(self._words, inner)) or "Template" in key_of(getattr(item, "func", None)):
                 raise Unreadable(place(item))
@@ -205,11 +207,14 @@ class SentMessages:
         ):
             return None
         is_request = {"model", *USER_KEYS} & beside
-        if SYSTEM_KEY.fullmatch(name) and (is_request or self._has_words(node, 3)):
+        if SYSTEM_KEY.fullmatch(name) and (
+            is_request or _configs(node) or self._has_words(node, 3)
+        ):
             return Message("system", _only_text(node), node, is_option=True)
         is_user = name in USER_KEYS[1:] and any(map(_SYSTEM_OR_MODEL.fullmatch, beside))
         if isinstance(call, ast.Call) and call.args[:1] == [node] and not name:
             is_user = bool(USER_CALL.fullmatch(key_of(call.func)))
+        is_user = is_user or _asked(call)[1] is node
         is_text = is_user and not isinstance(definition(node), ast.List | ast.Dict)
         return Message("user", node, node, is_option=True) if is_text else None
 
@@ -235,10 +240,36 @@ def request_items(first: Message) -> list[Node]:
     whole = first.whole
     lists = [] if first.is_option else lists_of(whole)
     items = next((one for one in map(_items, lists) if whole in one), [whole])
-    owner = whole.parent.parent if hasattr(whole.parent, "arg") else whole.parent
-    around = [whole, *(one for one in flows(owner) if option_name(one) == "config")]
-    tables = map(options_around, around if first.is_option and first.role in SYSTEM else [])
-    return items + next((_items(one[key]) for one in tables for key in USER_KEYS if key in one), [])
+    if not (first.is_option and first.role in SYSTEM):
+        return items
+    tables = map(options_around, [whole, *_configs(whole)])
+    own = next((_items(one[key]) for one in tables for key in USER_KEYS if key in one), [])
+    uses = (some for name, some in whole.file.mentions.items() if _ASKS.fullmatch(name))
+    calls = (_asked(one.parent) for some in uses for one in some)
+    asked = [text for maker, text in calls if whole in options(maker).values()]
+    return items + (own or asked * (len(asked) == 1))
+
+
+def owner_of(option: Node) -> Node:
+    return option.parent.parent if hasattr(option.parent, "arg") else option.parent
+
+
+def _configs(option: Node) -> list[Node]:
+    """Where the call or mapping that has this option is given to another, as its `config`."""
+    return [one for one in flows(owner_of(option)) if option_name(one) == "config"]
+
+
+def _asked(call: Node) -> tuple[Node, Node]:
+    """For `agent.run(text)` or `Runner.run(agent, text)`: what made the agent, and the text."""
+    if isinstance(call, ast.Call) and _ASKS.fullmatch(key_of(call.func)):
+        for agent, text in itertools.pairwise([getattr(call.func, "value", None), *call.args[:2]]):
+            maker = definition(agent)
+            maker = maker.value if isinstance(maker, ast.Await) else maker
+            if key_of(opens := getattr(maker, "func", None)) in ("start_chat", "startChat"):
+                maker = definition(getattr(opens, "value", None))
+            if any(SYSTEM_KEY.fullmatch(name or "") for name in options(maker)):
+                return maker, text
+    return None, None
 
 
 def _is_member(node: Node) -> bool:
