@@ -62,7 +62,7 @@ def finish(started: Started, workspace: Workspace, action: str | None) -> str:
 def _mark_as_generated(tree: Folder) -> bool:
     """Unless the repository has said something of that folder already."""
     old = tree.read(_ATTRIBUTES) or b""
-    if FOLDER.encode() in old or b"\0" in old:
+    if re.search(rf"(?m)^[*/]*{FOLDER}\b".encode(), old) or b"\0" in old:
         return False
     end = b"\r\n" if b"\r\n" in old else b"\n"
     start = old if not old or old.endswith(b"\n") else old + end

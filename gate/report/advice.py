@@ -84,7 +84,7 @@ def _terms(suite: SuiteResult, cases: list[CaseResult]) -> Iterator[str]:
     if any(case.status is Status.NEW and case.head and case.head.stably_wrong for case in cases):
         yield (
             "Stably wrong means the same wrong answer every time. "
-            "The model probably lacks information, which rewording will not supply."
+            "The prompt probably lacks a rule or a fact that the case needs."
         )
 
 

@@ -82,7 +82,7 @@ def _sentences(
             verb, it = ("cause", "them") if several else ("causes", "it")
             cause = f"{name[0].upper()}{name[1:]}{',' if place.text else ''} {verb} this."
             repair = "With the old text back" if place.old_text else f"Without {it}"
-    return f"{cause} {repair}, {_measured(blame)}."
+    return f"{cause} {repair}, {_measured(blame)}. {problem}".strip()
 
 
 def _place(place: Place, quote: Callable[[str], str], file: Callable[[str], str]) -> str:

@@ -21,10 +21,13 @@ _WORTH_SHOWING = (Status.WEAKENED, Status.ERROR, Status.INCONCLUSIVE)
 def build_suite_result(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteResult:
     plan = plan.graded
     copies = _copies(plan)
-    cases = tuple(_noted(_case(case, evidence), copies) for case in plan.cases)
-    of_base = (f.status.blocks and getattr(f.remark, "of_base_cases", 0) for f in evidence.findings)
+    blocking = (finding.remark for finding in evidence.findings if finding.status.blocks)
+    of_base = any(getattr(remark, "of_base_cases", False) for remark in blocking)
+    shown = (*_WORTH_SHOWING, *[Status.BROKEN] * of_base)
+    cases = tuple(_noted(_case(case, evidence, shown), copies) for case in plan.cases)
     # Then head's cases do not show the loss that blocks.
-    is_hidden = any(of_base) or any(case.status is Status.WEAKENED for case in cases)
+    is_hidden = of_base or any(case.status is Status.WEAKENED for case in cases)
+    estimates = {} if of_base else evidence.estimates
     rows, chosen = suite_rows(plan, evidence, as_base=is_hidden), is_chosen(plan)
     counted = [row.counted for row in rows]
     unknown = [row.case.id for row in counted if row.sides is None]
@@ -32,17 +35,17 @@ def build_suite_result(plan: SuitePlan, evidence: SuiteEvidence) -> SuiteResult:
     whole = overall_without_a_base(alone) if alone and not rows else None
     if rows:
         stored = len({row.counted.sent for row in rows if row.is_from_baseline})
-        whole = replace(overall(counted, chosen, evidence.estimates), from_baseline=stored)
+        whole = replace(overall(counted, chosen, estimates), from_baseline=stored)
     result = SuiteResult(
         name=plan.name,
         path=plan.head.path,
         cases=cases,
         overall=whole,
-        slices=slice_results(counted, plan.tolerance, chosen, evidence.estimates),
+        slices=slice_results(counted, plan.tolerance, chosen, estimates),
         since_anchor=evidence.since_anchor,
         findings=evidence.findings,
-        warnings=evidence.warnings,
-        notices=(*evidence.notices, *listed(Listing.TAKEN_AS_UNCHANGED, unknown)),
+        warnings=(*evidence.warnings, *listed(Listing.TAKEN_AS_UNCHANGED, unknown)),
+        notices=evidence.notices,
         detectable_drop=evidence.detectable_drop,
         side_by_side=evidence.side_by_side,
     )
@@ -64,7 +67,7 @@ def _noted(case: CaseResult, copies: Collection[str]) -> CaseResult:
     return replace(case, notes=(*case.notes, Fact.COPY)) if is_listed else case
 
 
-def _case(plan: CasePlan, evidence: SuiteEvidence) -> CaseResult:
+def _case(plan: CasePlan, evidence: SuiteEvidence, shown: Collection[Status]) -> CaseResult:
     case = plan.head or plan.base
     assert case
     if plan.current:
@@ -76,7 +79,7 @@ def _case(plan: CasePlan, evidence: SuiteEvidence) -> CaseResult:
         original = _result(plan.original.head, evidence.cases[plan.original])
         if original.status is Status.REGRESSED:
             original = replace(original, status=Status.WEAKENED)
-        if original.status in _WORTH_SHOWING and original.status.rank < result.status.rank:
+        if original.status in shown and original.status.rank < result.status.rank:
             note = Fact.SHOWN_BEFORE_EDIT if plan.head else Fact.SHOWN_BEFORE_REMOVAL
             result = replace(original, id=case.id, notes=(*original.notes, note))
         elif not plan.current:

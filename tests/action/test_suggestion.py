@@ -168,3 +168,35 @@ def test_an_edit_of_one_part_gets_one_too(runner, github):
     edited = PROMPT.replace("DR-107", "DR-201")
     assert runner.pull_request(runner.open_pull(edited)).run().code == 1
     assert [committed(edited, offer) for offer in github.line_comments] == [PROMPT]
+
+
+@pytest.mark.parametrize("above", ["import os\n", 'OTHER = """\ncancelled -> DR-201\n"""\n'])
+def test_a_reused_repair_finds_its_line_below_edits_with_the_same_text(runner, github, above):
+    project, code = runner.project, 'SYSTEM = """{}"""\n'.format
+    project.write("p.py", code(PROMPT))
+    project.suite(prompt="../p.py::SYSTEM")
+    runner.push()
+    project.write("p.py", code(PROMPT + "cancelled -> DR-201\n"))
+    pull = runner.open_pull()
+    runner.pull_request(pull).run()
+    project.write("p.py", above + project.read("p.py"))
+    step = runner.pull_request(runner.update(pull)).run()
+    project.write("fix.patch", step.report["suites"][0]["blame_search"]["patch"])
+    project.git("apply", "fix.patch")
+    assert (step.calls, len(github.line_comments)) == (0, 1)
+    assert project.read("p.py") == above + code(PROMPT)
+
+
+@pytest.mark.parametrize("block_on", ["any_case", "net_loss"])
+def test_none_is_offered_that_would_fail_the_cases_as_they_are_now(runner, github, block_on):
+    def write(prompt, answer):
+        cases = [{"input": f"I cancelled {n}.", "expect": answer, "tags": "en"} for n in range(12)]
+        runner.project.suite("dispute", prompt, block_on=block_on, cases=[*CASES[:2], *cases])
+
+    write(PROMPT, "DR-107")
+    on_main(runner, PROMPT)
+    write(EDITED, "DR-201")
+    assert runner.pull_request(runner.open_pull()).run().code == 1
+    assert "may fail the cases or checks that this change adds or edits" in github.comment
+    assert ("expects `DR-107`" in github.comment, github.line_comments) == (True, [])
+    assert "→ 100%" not in github.comment.partition("<details>")[0]

@@ -196,6 +196,14 @@ def test_an_edit_with_one_part_gets_its_patch_with_no_search(gated):
     assert gated.read(FILE) == PROMPT
 
 
+def test_the_only_part_is_named_for_a_loss_that_is_too_small_to_search_on(gated):
+    gated.suite(text=PROMPT, tolerance={"case": 0.02})
+    gated.release()
+    gated.prompt(PROMPT + "cancelled -> DR-107 0.85, DR-201 0.15\n")
+    checked = gated.check()
+    assert (checked.code, places(checked)) == (1, [(FILE, 6, 6)])
+
+
 def test_a_model_with_an_unlike_name_is_still_one_part(gated, model):
     answers_wrongly_if(model, lambda body: body["model"] == "other-large")
     gated.suite(model="other-large")

@@ -21,7 +21,7 @@ def test_a_refresh_that_records_nothing_leaves_an_indented_file_alone(gated):
     assert gated.read("baselines/dispute.json") == indented
 
 
-@pytest.mark.parametrize("before", [b"", b"*.png binary", b"*.png binary\r\n"])
+@pytest.mark.parametrize("before", [b"", b"*.png binary", b"*.png binary\r\nui/baselines/* -diff"])
 def test_init_marks_the_folder_as_generated_once(project, before):
     project.write(".gitattributes", before)
     project.write("p.md", PROMPT)
@@ -31,4 +31,4 @@ def test_init_marks_the_folder_as_generated_once(project, before):
         assert done.code == 0, done.text
     assert project.git("check-attr", "linguist-generated", "baselines/one.json").endswith(": set")
     assert project.git("check-attr", "binary", "a.png").endswith(": set") is bool(before)
-    assert project.read(".gitattributes").count("baselines") == 1
+    assert project.read(".gitattributes").count("linguist") == 1

@@ -84,6 +84,9 @@ class AppEdit(SuiteEdit):
         hashes = {**self._app.files, **{path: digest(text) for path, text in texts.items()}}
         return replace(self._app, setup=(), files=hashes, tree=Variant(self._app.tree, files))
 
+    def _fingerprint(self, undone: Edits) -> str:
+        return self.app(undone).fingerprint
+
     def repair(self, blame: Blame) -> Repair:
         texts = self._files(blame.undone).items()
         whole = {path: text for path, text in texts if (path in self._gone) != (text is None)}

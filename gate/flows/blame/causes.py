@@ -21,7 +21,9 @@ from gate.verdict.blame.search import find_cause, only_cause
 from gate.verdict.plan import SuitePlan
 from gate.verdict.results.blame import Answer, Blame, Place
 from gate.verdict.results.check import CheckResult, SuiteResult
+from gate.verdict.results.facts import Edit
 
+_NOT_ON_EDITED_CASES = "That repair may fail the cases or checks that this change adds or edits."
 _UNTRIED = "Dependencies, checks, binary and very long files are not tried: "
 
 
@@ -73,8 +75,10 @@ async def _blame(
     if not (edit := _harmful_edit(trees, plan, suite)):
         return None, None
     blame = suite.blame if suite.reused else await _search(edit, plan, suite, source)
-    if blame is None or not edit.has(blame):
+    if not (blame := blame and edit.located(blame)):
         return None, None
+    if blame.culprits and {Edit.CASES, Edit.GRADING} & {*suite.edits}:
+        blame = replace(blame, problem=_NOT_ON_EDITED_CASES)
     # Lines are looked up every time, because a verdict is also reused after they have moved.
     repair = edit.repair(blame)
     patch = write_patch(trees, [repair])

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import accumulate, product
+from itertools import accumulate, islice, product
 
 from gate.messages import digest
 from gate.verdict.blame.halving import Part, edits_of
@@ -18,6 +18,7 @@ _WORD = re.compile(r"[^\W\u2e80-\ud7ff]+|\w")
 _ALIKE = 0.5
 """Two lines are one line, edited, if the longer has this share of the shorter one's words."""
 _MOST_PAIRS = 250_000
+_MOST_RENUMBERINGS = 50
 
 Span = tuple[int, int, int, int]
 """The start and end in the old text, then in the new."""
@@ -84,6 +85,19 @@ class Differences:
         key = f"{content}-{self._seen[content]}"
         self.edits[key] = edit
         return key
+
+
+def renumbered(keys: Collection[str], known: Collection[str]) -> Iterator[dict[str, str]]:
+    """What the keys may have become, if edits with the same text have come or gone above them."""
+    parts = {key: key.partition("-")[::2] for key in keys}
+    times = Counter(key.partition("-")[0] for key in known)
+    last = {text: int(n) for text, n in sorted(parts.values(), key=lambda part: int(part[1]))}
+    shifts = (sorted(range(1 - n, times[text] - n + 1), key=abs) for text, n in last.items())
+    for chosen in islice(product(*shifts), _MOST_RENUMBERINGS):
+        shift = dict(zip(last, chosen, strict=True))
+        found = {key: f"{text}-{int(n) + shift[text]}" for key, (text, n) in parts.items()}
+        if all(key in known for key in found.values()):
+            yield found
 
 
 def undo(text: str, edits: Iterable[Edit]) -> str:

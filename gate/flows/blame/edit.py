@@ -1,5 +1,6 @@
 """One suite's edit: its parts, where they are, and the suite with some of them undone."""
 
+import contextlib
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -7,9 +8,10 @@ from pathlib import PurePosixPath
 from gate.errors import InputError
 from gate.file_tree import Overlay, Tree
 from gate.flows.blame.branch import branch_of, on_branch, real_path
-from gate.flows.blame.diff import Differences, undo
+from gate.flows.blame.diff import Differences, renumbered, undo
 from gate.flows.blame.patch import Repair, saved_text
 from gate.flows.prepare.suite_pairs import Trees
+from gate.messages import digest
 from gate.suites.changes.app_code import scripts
 from gate.suites.load import load_suite
 from gate.suites.readers.files import decode
@@ -51,8 +53,20 @@ class SuiteEdit:
             for path, text in self._texts.items()
         }
 
-    def has(self, blame: Blame) -> bool:
-        return all(key in self.edits for culprit in blame.culprits for key in culprit)
+    def located(self, blame: Blame) -> Blame | None:
+        """With the keys that its edits have now. None if no undoing gives what was measured."""
+        if not blame.culprits:
+            return blame
+        for keys in renumbered({key for one in blame.culprits for key in one}, self.edits):
+            culprits = tuple(tuple(map(keys.__getitem__, one)) for one in blame.culprits)
+            found = replace(blame, culprits=culprits)
+            with contextlib.suppress(InputError):
+                if blame.repaired in ("", sent := self._fingerprint(found.undone)):
+                    return replace(found, repaired=sent)
+        return None
+
+    def _fingerprint(self, undone: Edits) -> str:
+        return digest(sorted({case.request.fingerprint for case in self.load(undone).cases}))
 
     def repair(self, blame: Blame) -> Repair:
         undone = blame.undone

@@ -10,7 +10,7 @@ from gate.messages import UNKNOWN, Request, UnknownRequest
 from gate.suites.discover import suite_name
 from gate.suites.load import load_suite
 from gate.suites.prompts.messages import with_stand_in
-from gate.suites.types import Case, Suite
+from gate.suites.types import Case, Doubt, Suite
 from gate.verdict.baseline.file import Baseline, BaselineEntry, baseline_path, parse_baseline
 from gate.verdict.baseline.update import baselined
 from gate.verdict.plan import match_records
@@ -92,7 +92,7 @@ def read_baseline(tree: Tree, name: str) -> tuple[Baseline, list[str]]:
         data = tree.read(path)
         return (Baseline() if data is None else parse_baseline(data, path)), []
     except InputError as error:
-        return Baseline(), [f"The base commit's baseline was set aside. {error}"]
+        return Baseline(), [Doubt(f"The base commit's baseline was set aside. {error}")]
 
 
 def _sends_the_same(head: Suite, case: Case, entry: BaselineEntry) -> bool:

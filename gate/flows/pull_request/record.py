@@ -156,6 +156,7 @@ class SavedBlame(_Saved):
     result_type = Blame
     answer: Answer
     culprits: tuple[tuple[str, ...], ...] = ()
+    repaired: str = ""
     recovered: tuple[int, int, int]
     fixes_kept: tuple[int, int, int]
     """Good, tried and all."""

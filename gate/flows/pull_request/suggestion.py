@@ -1,7 +1,7 @@
 """Offering blame's patch as a suggestion on its lines, which GitHub commits with one click.
 
 A suggestion replaces neighbouring lines inside one hunk of the pull request's diff. Only the whole
-patch was measured, so one that does not fit is not offered in part.
+patch was measured, so one that does not fit is not offered in part. Nor is one with a caveat.
 """
 
 import json
@@ -35,7 +35,7 @@ def suggest_repairs(
         return
     for suite in result.suites:
         blame = suite.blame
-        if suite.accepted or not blame or not (path := _only_file(blame.patch)):
+        if suite.accepted or not blame or blame.problem or not (path := _only_file(blame.patch)):
             continue
         patch = list(_hunks(blame.patch))
         # Without line numbers or context, so that a push that moves the lines repeats nothing.

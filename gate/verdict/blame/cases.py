@@ -10,7 +10,7 @@ from gate.suites.types import Case
 from gate.verdict.groups.slices import ACCURACY, STABILITY, score, slices_of
 from gate.verdict.plan import SuitePlan
 from gate.verdict.results.check import CaseResult, Cause, Status, SuiteFinding, SuiteResult
-from gate.verdict.results.facts import GroupFell, OldReplyWins, Slice, SliceKind
+from gate.verdict.results.facts import Fact, GroupFell, OldReplyWins, Slice, SliceKind
 from gate.verdict.results.side_by_side import JudgedPair
 from gate.verdict.stats import settings
 from gate.verdict.tally import Tally
@@ -108,8 +108,8 @@ def moved_cases(plan: SuitePlan, result: SuiteResult) -> tuple[list[MovedCase], 
     fallen = {r.measured if isinstance(r, GroupFell) else ACCURACY for r in findings}
     broken, fixed = [], []
     for planned, found in zip(plan.graded.cases, result.cases, strict=True):
-        weakened = found.status is Status.WEAKENED
-        comparison = planned.original if weakened else planned.current or planned.original
+        as_it_was = Fact.SHOWN_BEFORE_EDIT in found.notes
+        comparison = planned.original if as_it_was else planned.current or planned.original
         if not (comparison and comparison.control and found.head) or comparison.head.rule.replayed:
             continue
         moved = MovedCase(comparison.head, found)

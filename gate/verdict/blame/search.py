@@ -9,6 +9,7 @@ from gate.verdict.blame.cases import MovedCase, clearest_first
 from gate.verdict.blame.halving import Halving, Part, edits_of, without
 from gate.verdict.blame.trials import Crashed, Edits, Trials, Variants
 from gate.verdict.results.blame import Answer, Blame, Share
+from gate.verdict.results.check import Cause
 from gate.verdict.stats import settings
 
 _IN_A_COPY = "in a temporary copy, which has no git-ignored files"
@@ -31,7 +32,11 @@ def only_cause(part: Part, broken: list[MovedCase], fixed: list[MovedCase]) -> B
 
     None where the control did not run, or did little better.
     """
-    better = [case for case in broken if case.gap >= settings.BLAME_LEAST_GAP]
+    better = [
+        case
+        for case in broken
+        if case.gap >= settings.BLAME_LEAST_GAP or case.result.cause is Cause.ACCURACY
+    ]
     has_run = any(case.pair or case.result.control for case in better)
     if not has_run or len(better) < settings.BLAME_LEAST_RECOVERED * len(broken):
         return None

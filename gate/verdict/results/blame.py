@@ -47,6 +47,8 @@ class Blame:
     """Why there is no answer, or what the search could not try."""
     culprits: tuple[tuple[str, ...], ...] = ()
     """The keys of each culprit's edits. They still hold when lines move."""
+    repaired: str = ""
+    """A hash of the requests with the patch, to tell its edits from others with the same text."""
     places: tuple[Place, ...] = ()
     patch: str = ""
 
