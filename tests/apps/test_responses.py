@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from gate.errors import MeasureError
 from gate.providers.apps.envelope import read_output
 from gate.providers.apps.processes import AppFailed
 from gate.providers.apps.responses import Fault, read_response
@@ -20,7 +21,7 @@ def chunk(finish=None, **delta):
 
 
 def read(text, kind=SSE, path=None):
-    return read_output(read_response(text, kind, path))[0]
+    return read_output(read_response(text, kind, path).output)[0]
 
 
 SDK = [
@@ -162,3 +163,113 @@ def test_no_guess_is_made(response, told):
 def test_a_providers_own_stream(events, path):
     found = read(stream(*events), SSE, path)
     assert (found.replies[0].text, found.replies[0].model, found.input_tokens) == ("Hi 42", "m", 7)
+
+
+def typed(kind, *pieces):
+    return [{"type": kind, "t": piece} for piece in pieces]
+
+
+def named(name, *lines):
+    return "".join(f"event: {name}\ndata: {line}\n\n" for line in lines)
+
+
+TOKENS = typed("token", "Hi ", "42 ")
+LINES = '{"t": "Hi "}\n{"t": "42"}\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "path", "is_noted"),
+    [
+        (stream(*typed("sources", [{"a": 1}]), *TOKENS, {"type": "done"}), SSE, "t", False),
+        (stream(*TOKENS, *typed("data", ["faq.md"])), SSE, "t", False),
+        (stream({"t": ["faq.md"]}, {"t": "Hi "}, {"t": "42"}), SSE, "t", False),
+        (stream({"t": "Hi "}, {"t": "42"}, {"t": {"a": 1}}), SSE, "t", True),
+        (stream(*typed("tool_result", "Policy"), *TOKENS), SSE, "t", True),
+        (stream(*typed("thinking_token", *"abcde"), *TOKENS), SSE, "t", True),
+        (stream({"event": "plan", "t": "x"}, {"event": "message", "t": "Hi 42"}), SSE, "t", True),
+        (stream(*TOKENS, *typed("final", "Hi 42")), SSE, "t", False),
+        (stream(*TOKENS, *typed("token", "Hi 42")), SSE, "t", False),
+        (stream(*typed("token", "Hi ", "Hi 42 ", "Hi 42")), SSE, "t", False),
+        (
+            named("session", "a-1") + named("token", "Hi ", "42") + named("end", "ok"),
+            SSE,
+            None,
+            True,
+        ),
+        (named("sources", '{"a": 1}') + stream("Hi ", "42"), SSE, None, False),
+        (named("status", "Searching") + stream('"Hi "', '"42"'), SSE, None, True),
+        (named("data", '"Hi "', '"42"') + named("end", ""), SSE, None, False),
+        (stream('"Hi "', '"42"', "[END]"), SSE, None, True),
+        (LINES, "application/jsonl", "t", False),
+        (LINES, "application/json-lines", "t", False),
+        (LINES, JSON, "t", False),
+    ],
+)
+def test_only_the_kind_of_event_that_is_the_reply_is_read(text, kind, path, is_noted):
+    assert read(text, kind, path).replies[0].text == "Hi 42"
+    assert bool(read_response(text, kind, path).notice) == is_noted
+
+
+@pytest.mark.parametrize(
+    ("text", "path", "error", "remedy"),
+    [
+        (stream(*TOKENS, *typed("answer", "Bye")), "t", MeasureError, "token.t"),
+        (named("token", "Hi 42") + named("final", "Bye"), None, MeasureError, "token"),
+        (stream(*typed("piece", "Hi ", "42"), *typed("log", "x")), "t", AppFailed, "piece.t"),
+        (named("piece", "Hi ", "42"), None, AppFailed, "piece"),
+    ],
+)
+def test_an_unclear_stream_is_refused_with_a_remedy_that_works(text, path, error, remedy):
+    with pytest.raises(error, match=f"`reply: {remedy}`"):
+        read(text, SSE, path)
+    assert read(text, SSE, remedy).replies[0].text == "Hi 42"
+    assert not read_response(text, SSE, remedy).notice
+
+
+@pytest.mark.parametrize(
+    ("response", "finish"),
+    [
+        ((stream(*SDK[:-1], {"type": "finish", "finishReason": "length"}),), "length"),
+        (
+            (stream(*SDK[:-1], {"type": "finish", "finishReason": "content-filter"}),),
+            "content_filter",
+        ),
+        ((stream(*SDK[:-1], {"type": "finish", "finishReason": "tool-calls"}),), "stop"),
+        ((OLDER.replace('"stop"', '"length"'), "text/plain"), "length"),
+        ((OLDER.replace("e:{", 'e:{"finishReason":"length",'), "text/plain"), "stop"),
+        ((stream(chunk("length", content="Hi"), CHUNKS[-1]),), "length"),
+        (
+            ('{"choices": [{"message": {"content": "Hi"}, "finish_reason": "length"}]}', JSON),
+            "length",
+        ),
+        ((stream(*MESSAGES, {"delta": {"stop_reason": "max_tokens"}}),), "length"),
+        (
+            (
+                stream(
+                    *RESPONSES,
+                    {"response": {"incomplete_details": {"reason": "max_output_tokens"}}},
+                ),
+            ),
+            "length",
+        ),
+        (('{"t": "Hi", "finishReason": "length"}', JSON, "t"), "length"),
+    ],
+)
+def test_a_reply_that_the_model_did_not_finish(response, finish):
+    assert read(*response).replies[0].finish == finish
+
+
+@pytest.mark.parametrize(
+    ("body", "path"),
+    [
+        ({"t": "Hi", "toolCalls": [{"toolName": "find", "input": {"a": 1}}]}, "t"),
+        ({"t": "Hi", "tool_calls": [{"name": "find", "args": {"a": 1}, "type": "tool_call"}]}, "t"),
+        ({"data": {"t": "Hi", "tool_calls": CALLS}}, "data.t"),
+        ({"data": {"t": "Hi"}, "toolCalls": CALLS}, "data.t"),
+    ],
+)
+def test_tool_calls_beside_the_reply(body, path):
+    for found in (read(json.dumps(body), JSON, path), read(stream(body), SSE, path)):
+        assert [(c.name, c.arguments) for c in found.replies[0].tool_calls] == [
+            ("find", '{"a": 1}')
+        ]

@@ -452,3 +452,57 @@ def test_a_file_stays_with_its_message_in_later_turns(project, live):
     assert [part["type"] for part in first["all"][0]["content"]] == ["text", "file"]
     assert first["ui"][0]["parts"][1]["mediaType"] == "application/pdf"
     assert second["all"][2] == {"role": "user", "content": "Two"}
+
+
+def streamed(*events):
+    text = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+    return 200, {"content-type": "text/event-stream"}, text
+
+
+def test_other_events_hide_no_harm_and_are_named(deployed, preview):
+    events = [("tool_result", "DR-201"), ("sources", []), ("token", "DR-"), ("token", "101")]
+    preview.answer = lambda _: streamed(*({"type": k, "data": {"text": t}} for k, t in events))
+    outcome = deployed.check(*RUN, "--url", preview.url)
+    assert (outcome.code, outcome.moved) == (1, {"C2": "regressed"}), outcome.text
+    assert "`reply: token.data.text`" in " ".join(outcome.text.split())
+
+
+def test_a_reply_that_was_cut_off_is_truncated(deployed, live):
+    live.answer = lambda _: streamed({"data": {"text": "DR-101"}}, {"finishReason": "length"})
+    outcome = deployed.run(*RUN, "--url", live.url, "--runs", 1)
+    assert outcome.cases["C1"]["answers"] == {"(truncated)": 1}
+
+
+def test_ui_messages_hold_earlier_tool_calls_and_their_results(project, live):
+    project.write("src/rules.py", RULES)
+    call = {"id": "c0", "function": {"name": "greet", "arguments": '{"a": 1}'}}
+    history = [
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c0", "text": "Hello"},
+    ]
+    case = {"history": history, "turns": [{"input": "One"}, {"input": "Two", "expect": "DR-101"}]}
+    write_suite(project, DEPLOYED | {"http": {"body": "{{ ui_messages }}"}}, cases=[case])
+    live.answer = lambda _: streamed(
+        {"type": "tool-input-available", "toolCallId": "c1", "toolName": "find", "input": {}},
+        {"type": "tool-output-available", "toolCallId": "c1", "output": {"by": "DHL"}},
+        {"type": "tool-input-available", "toolCallId": "c2", "toolName": "on_page", "input": {}},
+        {"type": "start-step"},
+        {"type": "text-delta", "delta": "DR-101"},
+        {"type": "finish"},
+    )
+    assert project.gate("run", *RUN, "--url", live.url, "--runs", 1).code == 0
+    written, _, given, _ = (message["parts"] for message in live.calls[1].body)
+    assert [(p["type"], p["input"], p["output"]) for p in written] == [
+        ("tool-greet", {"a": 1}, "Hello")
+    ]
+    assert [part["type"] for part in given] == ["tool-find", "step-start", "text"]
+    assert (given[0]["state"], given[0]["output"]) == ("output-available", {"by": "DHL"})
+
+
+@pytest.mark.parametrize(("seconds", "code"), [(3, 0), (999, 1)])
+def test_a_server_that_is_loading_has_the_time_for_starting(served, seconds, code):
+    ready = f"import time\nREADY = time.monotonic() + {seconds}\n"
+    loading = "if time.monotonic() < READY: return self.send_error(503)\n        code = "
+    served.write("src/server.py", ready + SERVER.replace("code = ", loading))
+    outcome = served.check(*RUN, "--no-blame", "--timeout", 3)
+    assert (outcome.code, "503" in outcome.text) == (code, bool(code)), outcome.text

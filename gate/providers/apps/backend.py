@@ -109,6 +109,7 @@ class AppBackend:
             raise Retryable(f"it {failure.problem}", wait=wait) from None
         faults.answered(started)
         self._note("caches", app, guard.notices(app.name))
+        self._notices.update(guard.runner.service.notices if guard.runner.service else {})
         if answer is None:
             return Completion(())
         completion, reports_tools = answer

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 from gate.messages import Reply, ToolCall
 from gate.providers.apps.processes import AppFailed
 from gate.providers.backend import Completion
+from gate.providers.http.chat import finish_reason
 
 _MOST_LOG_LINES = 200
 
@@ -37,6 +38,7 @@ class _Envelope(_Strict):
     tool_calls: list[_Call] | None = None
     usage: _Usage | None = None
     model: str | None = None
+    finish_reason: str | None = None
 
 
 def read_output(text: str) -> tuple[Completion, bool]:
@@ -51,10 +53,12 @@ def read_output(text: str) -> tuple[Completion, bool]:
         raise AppFailed(
             f"gave an envelope with a mistake at `{'.'.join(map(str, first['loc']))}` "
             f"({first['msg']}). Its keys are `output`, `tool_calls` (each with `name` and "
-            "`arguments`), `usage` and `model`"
+            "`arguments`), `usage`, `model` and `finish_reason`"
         ) from None
     calls = tuple(ToolCall(c.name, _as_text(c.arguments)) for c in envelope.tool_calls or ())
-    reply = Reply(_as_text(envelope.output), tool_calls=calls, model=envelope.model)
+    finish = finish_reason(envelope.finish_reason or "").replace("-", "_")
+    finish = finish if finish in ("length", "content_filter") else "stop"
+    reply = Reply(_as_text(envelope.output), finish, tool_calls=calls, model=envelope.model)
     tokens = envelope.usage.model_dump(exclude_none=True) if envelope.usage else {}
     return Completion((reply,), **tokens), envelope.tool_calls is not None
 

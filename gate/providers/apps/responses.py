@@ -3,12 +3,15 @@
 import contextlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
+from gate.errors import MeasureError
 from gate.placeholders import value_at
 from gate.providers.apps.processes import AppFailed, Fault
+from gate.text import list_ids
 
 _DATA_STREAM = re.compile(r'f:\{"messageId"|[03]:"|[28]:\[|[9b]:\{"toolCallId"')
 _DATA_PARTS = {"0": "text-delta", "3": "error", "9": "tool-input-available", "d": "finish"}
@@ -23,48 +26,67 @@ _API_STREAMS = {
     ),
 }
 """By the type of the events with text: where that is, and what opens and closes a reply."""
-_ASIDE = re.compile(r"ping|heartbeat|keep.?alive|status|metadata|thinking|reasoning")
-"""Events that are no part of the reply."""
+_REPLY_KIND = re.compile(
+    r"(?i)(?:[\W_]|message|data|text|token|delta|chunk|content|block|stream|partial|final|answer"
+    r"|reply|response|output|completion|assistant|agent|ai|chat|model|llm|on)+"
+)
+"""A kind of event that is named with any other word is not taken for the reply."""
 _TOKENS = {
     "input_tokens": ("input_tokens", "prompt_tokens", "inputTokens", "promptTokens"),
     "output_tokens": ("output_tokens", "completion_tokens", "outputTokens", "completionTokens"),
 }
+_FINISHES = (
+    *("finish_reason", "finishReason", "choices.0.finish_reason", "done_reason", "stop_reason"),
+    *("delta.stop_reason", "response.incomplete_details.reason"),
+)
+_TOOL_CALLS = {"tool_calls", "toolCalls"}
 _CUT_OFF = "sent a stream that was cut off"
 
 
-def read_response(text: str, kind: str, path: str | None) -> str:
+class Said(NamedTuple):
+    output: str
+    """As a command would print it."""
+    parts: tuple[Any, ...] = ()
+    """Where it has tool results, the parts of the message that `useChat` would send back."""
+    notice: str = ""
+
+
+def read_response(text: str, kind: str, path: str | None) -> Said:
     """`kind` is the content type, and `path` is the suite's `reply`."""
     if "event-stream" in kind or re.match(r"(event: ?\S+\r?\n)?data: ?(\{|.*\s+data:)", text):
         return _read_stream(list(_events(text)), path)
     if _DATA_STREAM.match(text):
-        return _read_stream(list(_data_parts(text)), path)
-    if "ndjson" in kind:
-        events = [_parsed(line) for line in text.split("\n") if line.strip()]
-        return _read_stream([] if events and isinstance(events[-1], str) else events, path)
+        return _read_stream([("", part) for part in _data_parts(text)], path)
+    body = _parsed(text)
+    if re.search("ndjson|json-?l", kind) or (path and body is text and re.match(r"\{.*\}\s", text)):
+        events = [("", _parsed(line)) for line in text.split("\n") if line.strip()]
+        return _read_stream([] if events and isinstance(events[-1][1], str) else events, path)
     if "html" in kind and re.match(r"\s*<(!doctype|html)", text, re.IGNORECASE):
         raise AppFailed("sent a web page. Check `path`, and whether it needs a login")
-    body = _parsed(text)
     if "json" in kind and body is text and text.startswith(("{", "[")):
         raise Fault("sent JSON that was cut off", text[-300:])
     if isinstance(message := _at(body, "choices.0.message"), dict):
-        body = {"tool_calls": message.get("tool_calls") or [], **body}
         path, message["content"] = path or "choices.0.message.content", message.get("content")
+        body = {"tool_calls": message.get("tool_calls"), **body}
     if path is None:
-        return body if isinstance(body, str) and "json" in kind else text
+        return Said(body if isinstance(body, str) and "json" in kind else text)
     try:
-        return _envelope(value_at(body, path), [body], _at(body, "tool_calls"))
+        return Said(_envelope(value_at(body, path), [body], _calls_beside([body], path)))
     except LookupError:
         raise AppFailed(f"sent nothing at `{path}`, the suite's `reply`", text[:300]) from None
 
 
-def _read_stream(events: list[Any], path: str | None) -> str:
-    kinds = [_at(event, "type") for event in events]
-    for event, kind in zip(events, kinds, strict=True):
-        if kind in ("error", "abort", "response.failed") or _at(event, "error"):
+def _read_stream(named: list[tuple[str, Any]], path: str | None) -> Said:
+    """Each event comes with the name that its stream gave it, if any."""
+    events, kinds = [event for _, event in named], [_at(event, "type") for _, event in named]
+    for (name, event), kind in zip(named, kinds, strict=True):
+        if name == "error" or kind in ("error", "abort", "response.failed") or _at(event, "error"):
             raise Fault("sent an error in its stream", json.dumps(event, ensure_ascii=False))
-    calls, is_whole = None, bool(events) and _each(events, "done")[-1:] != [False]
+    pieces, parts, notice = None, [], ""
+    calls, is_whole = _calls_beside(events, path), events and _each(events, "done")[-1:] != [False]
     if any(kind in _SDK_PARTS for kind in kinds) or kinds in (["start"], ["start", "finish"]):
-        pieces, calls = _sdk_reply(events)
+        parts = _sdk_parts(events)
+        pieces, calls = ["\n\n".join(_each(parts, "text"))], [p for p in parts if "toolName" in p]
         is_whole = "finish" in kinds or "[DONE]" in events
     elif choices := _each(events, "choices.0"):
         pieces, calls = _each(choices, "delta.content"), _openai_calls(choices)
@@ -74,39 +96,103 @@ def _read_stream(events: list[Any], path: str | None) -> str:
         pieces = _each((event for event in events if _at(event, "type") == api), key)
         is_whole = kinds.count(start) <= sum(map(kinds.count, ends))
         path = None if path == key else path
-    elif any(isinstance(event, dict) for event in events) and not path:
-        raise AppFailed("sent events in JSON. Set `reply` to their text's key", str(events[:3]))
-    else:
-        pieces = [event for event in events if isinstance(event, str) and event != "[DONE]"]
     if not is_whole:
         raise Fault(_CUT_OFF)
-    said = (event for event in events if not _ASIDE.match(str(_at(event, "type"))))
-    if path and not (pieces := _each(said, path)) and not calls:
-        raise AppFailed(f"sent nothing at `{path}`, the suite's `reply`", str(events[:3]))
-    is_text = all(isinstance(piece, str) for piece in pieces)
-    is_last = not is_text or (path and len(pieces) > 1 and _ends_with_all(pieces))
-    return _envelope(pieces[-1] if is_last else "".join(pieces), events, calls)
+    if path or pieces is None:
+        output, notice = _reply_among(named, path or "", may_be_empty=bool(calls))
+    else:
+        output = _joined(pieces)
+    # A call that the page itself would answer has no result, and cannot be sent back.
+    kept = tuple(part for part in parts if "state" in part or "toolName" not in part)
+    return Said(_envelope(output, events, calls), kept if _each(kept, "state") else (), notice)
 
 
-def _ends_with_all(pieces: list[str]) -> bool:
+def _reply_among(named: list[tuple[str, Any]], path: str, *, may_be_empty: bool) -> tuple[Any, str]:
+    """The reply, and a notice if something else could have been. `path` may start with a kind."""
+    found: dict[str, list[Any]] = {}
+    chosen = []
+    for name, event in (one for one in named if one[1] != "[DONE]"):
+        names = dict.fromkeys([name, _at(event, "event"), _at(event, "type")])
+        kind = ".".join(str(one)[:60] for one in names if one and one != "message") or "message"
+        if (piece := _at(event, path)) not in (None, ""):
+            found.setdefault(kind, []).append(piece)
+        elif f"{path}.".startswith(f"{kind}."):
+            chosen += _each([event], path.removeprefix(kind))
+    if chosen and not found:
+        return _joined(chosen, may_repeat=True), ""
+    plain = {kind: found[kind] for kind in found if _REPLY_KIND.fullmatch(kind)}
+    has_objects = any(isinstance(one, dict) for one in chain(*(plain or found).values()))
+    if has_objects and not path:
+        raise AppFailed("sent events in JSON. Set `reply` to their text's key", str(named[:3]))
+    replies = {kind: _joined(pieces, may_repeat=bool(path)) for kind, pieces in plain.items()}
+    texts = {kind: reply for kind, reply in replies.items() if isinstance(reply, str)}
+    kinds = list(texts or found)
+    example = ".".join(filter(None, [*kinds[:1], path]))
+    remedy = f"Start `reply` with the kind that holds the reply, as in `reply: {example}`"
+    if len({"".join(text.split()) for text in texts.values()}) > 1:
+        raise MeasureError(f"A service's events {list_ids(kinds)} differ in text. {remedy}.")
+    if found and not (plain or may_be_empty):
+        raise AppFailed(f"sent only events such as {list_ids(kinds)}. {remedy}")
+    if path and not (found or may_be_empty or _each((event for _, event in named), path)):
+        raise AppFailed(f"sent nothing at `{path}`, the suite's `reply`", str(named[:3]))
+    others = chain(*(found[kind] for kind in found.keys() - plain.keys()))
+    is_guess = texts and (has_objects or any(isinstance(one, str) for one in others))
+    notice = f"Of a service's events, only the text of {list_ids(kinds)} was graded. {remedy}."
+    return ["", *(texts or replies).values()][-1], notice if is_guess else ""
+
+
+def _joined(pieces: list[Any], *, may_repeat: bool = False) -> Any:
     """Some services send the whole reply again at the end, or all of it so far in each event."""
-    *earlier, last = pieces
-    grows = last != earlier[0] and all(new.startswith(old) for old, new in pairwise(pieces))
-    return len(last) > 1 and (grows or last == "".join(earlier))
+    if not (texts := [piece for piece in pieces if isinstance(piece, str) and piece]):
+        return pieces[-1] if pieces else ""
+    *earlier, last = texts
+    grows = all(new.startswith(old) or new == old.strip() for old, new in pairwise(texts))
+    repeats = last.strip() == "".join(earlier).strip() or (grows and last not in texts[0])
+    return last if may_repeat and len(last.strip()) > 1 and repeats else "".join(texts)
 
 
-def _sdk_reply(events: list[Any]) -> tuple[list[Any], list[Any]]:
-    pieces: list[Any] = []
-    calls = []
+def _sdk_parts(events: list[Any]) -> list[dict[str, Any]]:
+    parts: list[dict[str, Any]] = []
+    calls: dict[str, dict[str, Any]] = {}
     for event in events:
-        if (kind := _at(event, "type")) == "text-delta":
-            pieces += _each([event], "delta") or _each([event], "textDelta")
-        elif kind == "start-step" and pieces and pieces[-1] != "\n\n":
-            pieces.append("\n\n")
+        kind, key = _at(event, "type"), str(_at(event, "toolCallId"))
+        if kind == "start-step":
+            parts.append({"type": "step-start"})
+        elif kind == "text-delta":
+            parts += [] if parts and "text" in parts[-1] else [{"type": "text", "text": ""}]
+            parts[-1]["text"] += str(_first(event, "delta", "textDelta") or "")
         elif kind in ("tool-input-available", "tool-input-error"):
-            arguments = event.get("input", event.get("args"))
-            calls.append({"name": event.get("toolName"), "arguments": arguments})
-    return pieces, calls
+            name, given = event.get("toolName"), _first(event, "input", "args")
+            calls[key] = {
+                "type": f"tool-{name}",
+                "toolCallId": key,
+                "toolName": name,
+                "input": given,
+            }
+            parts.append(calls[key])
+        if key in calls and (
+            result := {k: event[k] for k in ("output", "errorText") if k in event}
+        ):
+            calls[key] |= result | {
+                "state": "output-available" if "output" in event else "output-error"
+            }
+    return parts
+
+
+def written_call(call: Any, results: Mapping[Any, Any]) -> dict[str, Any]:
+    """A call in a case's `history`, as a part of a UI message."""
+    key, name, given = (_at(call, path) for path in ("id", "function.name", "function.arguments"))
+    part = {"type": f"tool-{name}", "toolCallId": key, "input": _parsed(given or "{}")}
+    return part | {"state": "output-available", "output": _parsed(results.get(key))}
+
+
+def _calls_beside(sources: list[Any], path: str | None) -> list[Any] | None:
+    """Those beside the reply, or else at the top. None if there is no such key."""
+    places = _each(sources, (path or "").rpartition(".")[0]), sources
+    for objects in ([one for one in place if isinstance(one, dict)] for place in places):
+        if lists := [one[key] for one in objects for key in one.keys() & _TOOL_CALLS]:
+            return [call for one in lists if isinstance(one, list) for call in one]
+    return None
 
 
 def _openai_calls(choices: list[Any]) -> list[Any]:
@@ -118,22 +204,25 @@ def _openai_calls(choices: list[Any]) -> list[Any]:
     return list(calls.values())
 
 
-def _events(text: str) -> Iterator[Any]:
-    """Each event's data. It stays text unless it is a JSON object, or all are JSON strings."""
+def _events(text: str) -> Iterator[tuple[str, Any]]:
+    """Data stays text unless it is a JSON object, or most under its name are JSON strings."""
     *blocks, rest = re.sub(r"\r\n?", "\n", text).split("\n\n")
     if re.search(r"(?m)^data", rest) and not rest.endswith(("\n", "[DONE]")):
         raise Fault(_CUT_OFF)
-    is_quoted = not re.search(r'(?m)^data:(?! ?(["{]|\[DONE\]))', text)
+    events, lead = [], Counter[str]()
     for block in (*blocks, rest):
         name = "".join(re.findall(r"(?m)^event: ?(.*)", block))
-        lines = re.findall(r"(?m)^data(?:: ?|$)(.*)", block)
-        data = _parsed("\n".join(lines))
-        if name == "error":
-            yield {"type": "error", "error": data}
-        elif _ASIDE.match(name):
-            continue
-        elif lines and (isinstance(data, dict) or name not in ("done", "end", "close")):
-            yield data if isinstance(data, dict) or is_quoted else "\n".join(lines)
+        if (lines := re.findall(r"(?m)^data(?:: ?|$)(.*)", block)) or name == "error":
+            data = _parsed(raw := "\n".join(lines))
+            is_object = isinstance(data, dict) or raw in ("", "[DONE]")
+            is_quoted = isinstance(data, str) and data != raw
+            lead[name] += 0 if is_object else 1 if is_quoted else -1
+            events.append((name, data, raw, is_object or is_quoted))
+    for name, data, raw, is_json in events:
+        if lead[name] > 0:
+            yield name if is_json or name == "error" else "unquoted", data
+        else:
+            yield name, data if isinstance(data, dict) else raw
 
 
 def _data_parts(text: str) -> Iterator[Any]:
@@ -148,7 +237,7 @@ def _data_parts(text: str) -> Iterator[Any]:
 
 
 def _envelope(output: Any, sources: list[Any], calls: Any) -> str:
-    """With the model and the tokens that were last reported, under any of their usual names."""
+    """With the model, tokens and finish that were last reported, under any of their usual names."""
     inner = (_each(sources, key) for key in ("message", "response"))
     sources = [*chain(*inner), *sources, *_each(sources, "messageMetadata")]
     found = {"output": output.strip() if isinstance(output, str) else output}
@@ -160,13 +249,20 @@ def _envelope(output: Any, sources: list[Any], calls: Any) -> str:
         if isinstance(tokens, int)
     }
     found["model"] = next((m for m in _each(sources, "model")[::-1] if isinstance(m, str)), None)
-    if isinstance(calls, list):
-        found["tool_calls"] = [_at(call, "function") or call for call in calls]
+    reasons = (_first(source, *_FINISHES) for source in reversed(sources))
+    found["finish_reason"] = next((reason for reason in reasons if isinstance(reason, str)), None)
+    found["tool_calls"] = calls and [
+        {
+            "name": _first(call, "name", "toolName", "function.name"),
+            "arguments": _first(call, "arguments", "args", "input", "function.arguments") or {},
+        }
+        for call in calls
+    ]
     return json.dumps(found, ensure_ascii=False)
 
 
-def _parsed(text: str) -> Any:
-    with contextlib.suppress(ValueError, RecursionError):
+def _parsed(text: Any) -> Any:
+    with contextlib.suppress(TypeError, ValueError, RecursionError):
         return json.loads(text)
     return text
 
@@ -174,6 +270,10 @@ def _parsed(text: str) -> Any:
 def _at(value: Any, path: str) -> Any:
     with contextlib.suppress(LookupError):
         return value_at(value, path)
+
+
+def _first(value: Any, *paths: str) -> Any:
+    return next((found for path in paths if (found := _at(value, path)) is not None), None)
 
 
 def _each(values: Iterable[Any], path: str) -> list[Any]:

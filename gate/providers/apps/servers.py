@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import re
 import socket
+import time
 
 from gate.providers.apps.checkout import Place
 from gate.providers.apps.processes import AppFailed, Process, Processes
@@ -21,6 +22,8 @@ class Server:
         self._lock = asyncio.Lock()
         self._failures: list[AppFailed] = []
         self._address = ""
+        self._started: float | None = None
+        """When, until it gives a good answer."""
         self.process: Process | None = None
 
     async def address(self) -> str:
@@ -32,6 +35,17 @@ class Server:
                 await self._start()
             return self._address
 
+    async def waited_for(self, status: int) -> bool:
+        """Whether this answer was part of starting, so that the call should be made again."""
+        self._started = None if status < 300 else self._started
+        if status != 503 or self._started is None:
+            return False
+        if (spent := time.monotonic() - self._started) >= self._seconds:
+            problem = f"still answered HTTP 503 after {self._seconds:g} s, twice --timeout"
+            raise AppFailed(problem, self.process.errors if self.process else "")
+        await asyncio.sleep(min(0.1 + spent / 4, self._seconds - spent))
+        return True
+
     async def stop(self) -> None:
         self._address = ""
         if self.process:
@@ -40,7 +54,7 @@ class Server:
 
     async def _start(self) -> None:
         await self.stop()
-        place, port = self._place, _free_port()
+        place, port, self._started = self._place, _free_port(), time.monotonic()
         command = [re.sub(r"\$PORT\b|\$\{PORT\}", str(port), word) for word in place.command]
         env = {**place.env, "PORT": str(port), "PYTHONUNBUFFERED": "1"}
         self.process = process = await self._processes.start(command, place.folder, env, None)

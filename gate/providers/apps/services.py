@@ -15,7 +15,7 @@ import httpx2
 from gate.errors import MeasureError
 from gate.placeholders import fill, fill_text, names
 from gate.providers.apps.processes import MAX_OUTPUT_BYTES, AppFailed, Fault, TimedOut
-from gate.providers.apps.responses import read_response
+from gate.providers.apps.responses import Said, read_response, written_call
 from gate.providers.apps.servers import Server
 from gate.providers.backend import Retryable, user_message
 from gate.providers.http.errors import retry_after
@@ -45,6 +45,9 @@ class Service:
         self._warm: asyncio.Event | None = None
         self._first_took: dict[tuple[str, int], float] = {}
         self._remembered: set[str] = set()
+        self._parts: dict[str, dict[int, tuple[Any, ...]]] = {}
+        """By conversation, and by the place of a reply in its history."""
+        self.notices: dict[str, None] = {}
 
     async def call(self, request: str, given: dict[str, Any], seconds: float) -> tuple[str, bool]:
         """The output, and whether it seems to be from a cache."""
@@ -52,9 +55,14 @@ class Service:
             await self._warm.wait()
         self._warm = self._warm or asyncio.Event()
         try:
-            output, cached, took = await self._send(given, seconds)
+            while (answer := await self._send(given, seconds)) is None:
+                pass
         finally:
             self._warm.set()
+        (output, parts, notice), cached, took = answer
+        self.notices.update(dict.fromkeys(filter(None, [notice])))
+        if parts and (conversation := given.get("conversation_id")):
+            self._parts.setdefault(conversation, {})[len(given["history"]) + 1] = parts
         return output, self._is_remembered(request, output, took) or cached
 
     def _is_remembered(self, request: str, output: str, took: float) -> bool:
@@ -66,7 +74,8 @@ class Service:
             return len(self._remembered) > 1
         return False
 
-    async def _send(self, given: dict[str, Any], seconds: float) -> tuple[str, bool, float]:
+    async def _send(self, given: dict[str, Any], seconds: float) -> tuple[Said, bool, float] | None:
+        """None if the server is still starting."""
         address = self._where if isinstance(self._where, str) else await self._where.address()
         process = self.server and self.server.process
         request, started = self._request(address, given), time.monotonic()
@@ -94,13 +103,15 @@ class Service:
                 await response.aclose()
         took = time.monotonic() - started
         text = data.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
+        if self.server and await self.server.waited_for(response.status_code):
+            return None
         if not response.is_success:
             raise self._failure(response, f"{process.errors if process else ''}\n{text[:300]}")
-        output = read_response(text, response.headers.get("content-type", ""), self._http["reply"])
-        if len(output.encode(errors="replace")) > MAX_OUTPUT_BYTES:
+        said = read_response(text, response.headers.get("content-type", ""), self._http["reply"])
+        if len(said.output.encode(errors="replace")) > MAX_OUTPUT_BYTES:
             raise AppFailed("gave a reply of more than 1 MiB")
         marks = (value for name, value in response.headers.items() if "cache" in name)
-        return output, any(re.search(r"(?i)(\b|_)(hit|stale)\b(?!-)", m) for m in marks), took
+        return said, any(re.search(r"(?i)(\b|_)(hit|stale)\b(?!-)", m) for m in marks), took
 
     def _failure(self, response: httpx2.Response, errors: str) -> Exception:
         status, wait = response.status_code, retry_after(response.headers)
@@ -118,7 +129,8 @@ class Service:
 
     def _request(self, address: str, given: dict[str, Any]) -> httpx2.Request:
         self._client.cookies.clear()  # Or every sample would be in one session.
-        http, values = self._http, _values(given)
+        http = self._http
+        values = _values(given, self._parts.get(given.get("conversation_id", ""), {}))
         has_body = http["body"] is not None or http["method"] == "GET"
         if given["history"] and has_body and not _EARLIER_TURNS.search(" ".join(names(http))):
             raise MeasureError(
@@ -144,13 +156,11 @@ class Service:
         return self._client.build_request(http["method"], url, headers=headers, content=content)
 
 
-def _values(given: dict[str, Any]) -> dict[str, Any]:
-    """What placeholders stand for."""
+def _values(given: dict[str, Any], streamed: Mapping[int, Any]) -> dict[str, Any]:
+    """What placeholders stand for. `streamed` has the parts of replies that used tools."""
     new = user_message(given["input"], given["images"] + given.get("files", []))
     messages = [*given["history"], new] if new["content"] else list(given["history"])
-    shown = (
-        message for message in messages if message["role"] != "tool" and message.get("content")
-    )
+    results = {message.get("tool_call_id"): message.get("content") for message in messages}
     return {
         **given["vars"],
         "conversation_id": str(uuid.uuid4()),
@@ -159,16 +169,20 @@ def _values(given: dict[str, Any]) -> dict[str, Any]:
         "history": list(given["history"]),
         "messages": messages,
         "ui_messages": [
-            {"id": f"m{number}", "role": message["role"], "parts": _ui_parts(message["content"])}
-            for number, message in enumerate(shown)
+            {"id": f"m{number}", "role": message["role"], "parts": list(parts)}
+            for number, message in enumerate(messages)
+            if message["role"] != "tool"
+            and (parts := streamed.get(number) or _ui_parts(message, results))
         ],
     }
 
 
-def _ui_parts(content: Any) -> list[Any]:
+def _ui_parts(message: Mapping[str, Any], results: Mapping[Any, Any]) -> list[Any]:
     def converted(part: Any) -> Any:
         url = part.get("image_url", {}).get("url") or part.get("file", {}).get("file_data")
         return {"type": "file", "mediaType": url[5:].split(";")[0], "url": url} if url else part
 
+    content = message.get("content") or []
     parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    return list(map(converted, parts))
+    calls = (written_call(call, results) for call in message.get("tool_calls", ()))
+    return [*map(converted, parts), *calls]
