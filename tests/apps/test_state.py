@@ -92,3 +92,12 @@ def test_few_idle_versions_keep_their_processes(project):
             await backend.close()
 
     assert asyncio.run(alive()) == [False] * 4 + [True] * 4
+
+
+@pytest.mark.parametrize("history", [[], [{"role": "user", "text": "Hi"}]])
+def test_a_function_with_only_the_id_keeps_its_own_session(project, history):
+    main = REMEMBERS.replace("history, ", "").replace(" and len(history)", " #")
+    write_app(project, main, cases=[{"id": "C1", "history": history, "turns": TURNS}])
+    outcome = project.gate("run", *RUN, "--runs", 2)
+    assert outcome.code == (3 if history else 0), outcome.text
+    assert ("argument 'history'" in " ".join(outcome.text.split())) == bool(history)

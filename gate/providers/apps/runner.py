@@ -32,17 +32,18 @@ class Runner:
 
     async def call(self, request: Request) -> Answer | None:
         """None if a function may have answered from memory. Raises AppFailed."""
-        place, given = self.place, dict(request.params)
+        place, given, asked = self.place, dict(request.params), what_is_asked(request)
         given["images"] = [image.url for image in request.images if not image.is_pdf]
         if files := [image.url for image in request.images if image.is_pdf]:
             given["files"] = files
         goes_on, cached, output = bool(given.pop("turns_left", 0)), False, None
+        turn = {"is_later": given.pop("is_later", False)}
         if self.function:
             output = await self.function.call(
-                what_is_asked(request), given, self.seconds, fresh=request.fresh, goes_on=goes_on
+                asked, given | turn, self.seconds, fresh=request.fresh, goes_on=goes_on
             )
         elif self.service:
-            output, cached = await self.service.call(what_is_asked(request), given, self.seconds)
+            output, cached = await self.service.call(asked, given, self.seconds)
         else:
             line = f"{json.dumps(given)}\n".encode()
             data = await self.processes.run(
@@ -65,7 +66,8 @@ class Runner:
 
 def what_is_asked(request: Request) -> str:
     """Its fingerprint, but the same in every sample of a conversation, as a cache's key may be."""
-    params = {k: v for k, v in request.params.items() if k not in ("conversation_id", "turns_left")}
+    ours = "conversation_id", "turns_left", "is_later"
+    params = {k: v for k, v in request.params.items() if k not in ours}
     return (request if params == request.params else replace(request, params=params)).fingerprint
 
 

@@ -67,6 +67,7 @@ class Conversation:
             "input": turn.input,
             "history": [*request.params["history"], *self._so_far],
             "conversation_id": self._id,
+            "is_later": bool(self.replies),
             "turns_left": len(request.turns) - len(self.replies) - 1,
         }
         images = () if self.replies else request.images

@@ -73,6 +73,12 @@ def keywords(function: Any, call: dict[str, Any]) -> dict[str, Any]:
     call = {**{key: value for key, value in unset.items() if key in required}, **call}
     lists = {key: call.get(key, []) for key in ("history", "images", "files")}
     chosen = {key: value for key, value in lists.items() if value or (key in names and key in call)}
+    if (
+        call.get("is_later")
+        and "conversation_id" in names
+        and not (takes_any or "history" in names)
+    ):
+        del chosen["history"]  # It keeps its own. A case's written one has failed the first turn.
     offered = {key: call[key] for key in ("conversation_id",) if key in call}
     offered.update(call["vars"])
     return {**chosen, **{k: v for k, v in offered.items() if takes_any or k in names}}
