@@ -108,11 +108,18 @@ def test_a_crash_is_an_error(project, model, policy, ending):
         ("False, 'rude'", False, "rude"),
         ("{'score': 0.9, 'reason': 'fine'}", True, ""),
         ("{'pass': False, 'score': 0.9, 'reason': 'nearly'}", False, "nearly"),
+        ("{'passed': False, 'score': 0.6, 'reason': 'nearly'}", False, "nearly"),
+        ("{'pass_': False, 'score': 0.6, 'reason': 'nearly', 'words': 3}", False, "nearly"),
     ],
 )
 def test_the_forms_of_a_verdict(project, model, value, right, detail):
     example = first_case(project, rules=f"def is_right(reply):\n    return {value}")["examples"][0]
     assert (example["right"], example["detail"]) == (right, detail)
+
+
+def test_a_score_does_not_overrule_a_verdict_that_is_not_read(project, model):
+    case = first_case(project, rules="def is_right(reply):\n    return {'ok': False, 'score': 0.6}")
+    assert "only `score` and `reason`" in json.dumps(case)
 
 
 GIVEN = {

@@ -12,6 +12,7 @@ from gate.suites.types import Case
 from gate.text import shorten
 
 _PASSING_SCORE = 0.5
+_VERDICTS = ("pass", "pass_", "passed")
 
 
 async def check_in_code(check: Check, case: Case, text: str, reply: Reply, ask: Ask) -> Outcome:
@@ -31,7 +32,7 @@ async def check_in_code(check: Check, case: Case, text: str, reply: Reply, ask: 
     if passes is None:
         raise CheckFailed(
             f"{on_reply}: It gave {shorten(said, 100) or 'nothing'}. It should give true "
-            "or false, a score from 0 to 1, or an object with `score` or `pass`, and `reason`."
+            "or false, a score from 0 to 1, or an object with `pass`, or only `score` and `reason`."
         )
     gave = "false" if score is None else f"{score:g}"
     problem = None if passes else shorten(reason, 300) or f"{check.name} gave {gave}"
@@ -52,7 +53,10 @@ def _verdict(said: str) -> tuple[bool | None, float | None, str]:
         case [value, str() | None as reason]:
             passes, score = None, value
         case dict(found):
-            passes, score, reason = found.get("pass"), found.get("score"), found.get("reason")
+            passes = next((found[key] for key in _VERDICTS if key in found), None)
+            # Any other key may hold a verdict, which a passing score would overrule.
+            is_read = passes is not None or found.keys() <= {"score", "reason", *_VERDICTS}
+            score, reason = found.get("score") if is_read else None, found.get("reason")
         case value:
             passes, score, reason = None, value, None
     if isinstance(score, bool):
