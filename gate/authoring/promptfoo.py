@@ -130,7 +130,7 @@ def _pairs(config: Config, drafts: Drafts, *, has_model: bool) -> list[dict[str,
     usable = []
     for provider in offered:
         try:
-            if not app_block(provider, config, set()):
+            if not app_block(provider, config, set(), config.tree):
                 settings, unused = model_settings(provider, {}, config)
                 if {"apiBaseUrl", "apiHost"} & {*unused}:
                     drafts.addresses.append(variable(settings["provider"], "BASE_URL"))

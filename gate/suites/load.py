@@ -81,7 +81,7 @@ def _open(
     if "promptfoo" in location.document:
         from gate.suites.promptfoo.imported import Imported
 
-        imported = Imported(location, files, tree)
+        imported = Imported(location, files, tree, code or tree)
         location = imported.location
     location = with_call_settings(location, files)
     location = edit(location) if edit else location

@@ -35,3 +35,12 @@ def test_init_watches_a_file_that_the_code_names(project):
     project.write("cases.csv", "input,expect\na,b\nc,d\n")
     project.gate("init", "--function", "app/bot.py::answer", "--cases", "cases.csv")
     assert "data/kb.json" in project.read("bot.gate.yaml")
+
+
+def test_imports_are_followed(project):
+    write_app(project, f"{MAIN}\nfrom lib.search import find\n")
+    project.write("lib/search.py", "from .wording import HINT")
+    project.write("lib/wording.py", "HINT = 1")
+    project.commit()
+    project.write("lib/wording.py", "HINT = 2")
+    assert "lib/wording.py, which changed but" in " ".join(project.check().text.split())

@@ -301,3 +301,20 @@ def test_an_assertion_that_git_ignores_is_left_out_on_both_sides(project):
     outcome = project.check("--run-apps")
     assert outcome.code == 1 and "cannot be loaded" not in outcome.text, outcome.text
     assert "dist/rule.py is missing, or git ignores it" in words(outcome)
+
+
+def test_what_a_script_imports_is_watched(project):
+    provider = "import sys\nsys.path.insert(0, '..')\nfrom src.bot import call_api\n"
+    bot = "from .words import WORD\ndef call_api(*_):\n    return {'output': WORD}\n"
+    keys = config(rule=HELLO, providers=["file://provider.py"])
+    files = {f"evals/{CONFIG}": keys, "evals/provider.py": provider}
+    files |= {"src/bot.py": bot, "src/words.py": "WORD = 'Hello'", "src/other.py": ""}
+    files["evals/bot.gate.yaml"] = {"promptfoo": {"config": CONFIG}, "runs": 8}
+    for path, content in files.items():
+        project.write(path, content)
+    assert project.gate("refresh", "--run-apps").code == 0
+    project.commit()
+    project.write("src/other.py", "# Edited.")
+    assert project.check().code == 0
+    project.write("src/words.py", "WORD = 'Bye'")
+    assert (outcome := project.check("--run-apps", "--no-blame")).code == 1, outcome.text

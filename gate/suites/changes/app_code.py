@@ -10,6 +10,8 @@ from pathlib import PurePosixPath
 from gate.errors import InputError
 from gate.file_tree import Tree, is_edited
 from gate.messages import App, digest
+from gate.suites.expectations.code_files import CodeFiles
+from gate.suites.readers.files import Files
 from gate.suites.requests.app import content_hash, watched_paths
 from gate.text import list_ids
 
@@ -70,7 +72,9 @@ def unwatched_edits(app: App, base: Tree, covered: Collection[str]) -> list[str]
     """Edited files that the application seems to use, and that `watch` does not mention."""
     patterns = ["**", *(pattern for pattern in app.watch if pattern.startswith("!"))]
     others = {path for tree in (base, app.tree) for path in watched_paths(tree, patterns)}
-    named = named_in(app.tree, app.files, sorted(others - set(covered)), exactly=False)
+    sources = CodeFiles(Files(app.tree, f"{app.folder}/"), app.tree, {*app.tree.paths()} - others)
+    used = sources.reached_from(app.files)
+    named = named_in(app.tree, used, sorted(others - set(covered)), exactly=False)
     return [path for path in named if is_edited(base, app.tree, path)]
 
 

@@ -1,8 +1,9 @@
-"""Finding the files of the repository that a check in code uses, by reading its source."""
+"""Finding the files of the repository that a check or an application uses, by reading its source."""
 
+import contextlib
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import product
 from pathlib import PurePosixPath
@@ -53,6 +54,15 @@ class CodeFiles:
                     f"uses over {_MOST_FILES} of the repository's files. Import less into it."
                 )
         return sorted(found), sorted(prompts.difference(found))
+
+    def reached_from(self, paths: Iterable[str]) -> list[str]:
+        """These and all that they use, for an application: any number, and readable or not."""
+        found = list(paths)
+        for path in found:
+            with contextlib.suppress(InputError):
+                named = {posixpath.normpath(one) for one in self._named_in(path)}
+                found += sorted((named & self._tracked).difference(found, self._prompts))
+        return found
 
     def source(self, path: str) -> str:
         is_script = SCRIPT.fullmatch(path) or not posixpath.splitext(path)[1]

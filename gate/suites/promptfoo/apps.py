@@ -7,14 +7,17 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
+from gate.file_tree import Tree
 from gate.messages import App, Image, Request, digest
+from gate.suites.expectations.code_files import CodeFiles
 from gate.suites.javascript import dump
 from gate.suites.promptfoo.code import command, script
 from gate.suites.promptfoo.config import FILE, Config, NotCarried, mapping
 from gate.suites.promptfoo.messages import ImportedPrompt
 from gate.suites.promptfoo.nunjucks import PLACEHOLDER, written
 from gate.suites.promptfoo.providers import Provider
-from gate.suites.requests.app import Application
+from gate.suites.readers.files import Files
+from gate.suites.requests.app import Application, watched_paths
 
 _HTTP = re.compile(r"https?(://.*)?")
 _URL = re.compile(r"(?:(https?://)(?:[^/@]*@)?([^/?#]*)|\{\{\s*env\b.*?\}\})([^#]*).*")
@@ -26,9 +29,12 @@ _SENT = {"url", "method", "body", "queryParams", "transformResponse", "responseP
 
 
 def app_block(
-    provider: Provider, config: Config, tests: Set[str]
+    provider: Provider, config: Config, tests: Set[str], code: Tree
 ) -> tuple[dict[str, Any], list[str]] | None:
-    """The suite's `app` and notes, or None for a model. The files of `tests` are not watched."""
+    """The suite's `app` and notes, or None for a model. The files of `tests` are not watched.
+
+    What a script uses in `code`, the tree that it runs in, is.
+    """
     if _HTTP.fullmatch(provider.id):
         return _service(provider, config)
     kind, _, rest = provider.id.partition(":")
@@ -54,6 +60,9 @@ def app_block(
     words = command(language, job | {"options": options}, path, config)
     folders = [config.folder, *[posixpath.dirname(path)] * bool(path)]
     watch = [config.from_suite(posixpath.join(folder, "**")) for folder in folders]
+    used = CodeFiles(Files(code, config.path), code, tests).reached_from(filter(None, [path]))
+    outside = sorted(set(used[1:]).difference(watched_paths(code, [f or "." for f in folders])))
+    watch += [*map(config.from_suite, outside)]
     watch += [f"!{config.from_suite(path)}" for path in sorted(tests)]
     return {"command": words, "watch": list(dict.fromkeys(watch))}, notes
 

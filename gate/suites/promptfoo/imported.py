@@ -37,7 +37,7 @@ _TEST_KEYS |= {"providers", "provider", "providerOutput", "assertScoringFunction
 
 
 class Imported:
-    def __init__(self, suite: Location, files: Files, tree: Tree) -> None:
+    def __init__(self, suite: Location, files: Files, tree: Tree, code: Tree) -> None:
         for key in sorted(suite.document.keys() & {"prompt", "messages", "template"}):
             raise suite.error("cannot be used with `promptfoo`, which gives the prompt.", key)
         keys = suite.document["promptfoo"]
@@ -60,7 +60,7 @@ class Imported:
         if spec.provider or "model" not in suite.document:
             self._provider = self._choose("provider", spec.provider, offered)
             with whole.at(f"the provider {self._provider.name}"):
-                self._read_settings()
+                self._read_settings(code)
         if "app" in suite.document and "app" not in self._settings:
             raise suite.error("goes only with a script or an HTTP provider. Remove it.", "app")
         if self._source.problem:
@@ -181,9 +181,9 @@ class Imported:
         if unknown := sorted({key for test in written_tests for key in test} - _TEST_KEYS):
             self.notices.note(f"these keys of its tests are not read: {list_ids(unknown)}.")
 
-    def _read_settings(self) -> None:
+    def _read_settings(self, code: Tree) -> None:
         files = {self.config.path, *(place.file for place in self._tests)}
-        if found := app_block(self._provider, self.config, files):
+        if found := app_block(self._provider, self.config, files, code):
             self._settings = {"app": found[0]}
             self.notices.note(*found[1])
             return
