@@ -318,3 +318,25 @@ def test_what_a_script_imports_is_watched(project):
     assert project.check().code == 0
     project.write("src/words.py", "WORD = 'Bye'")
     assert (outcome := project.check("--run-apps", "--no-blame")).code == 1, outcome.text
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        py("file://rule.py"),
+        pytest.param(js("file://rule.js"), marks=needs_node),
+        pytest.param(
+            js("process.mainModule.require('./has.js')(output, context)"), marks=needs_node
+        ),
+    ],
+)
+def test_a_helper_gets_the_variables(project, rule):
+    keys = config(tests=config(rule=rule)["tests"][1:], defaultTest={"vars": {"must": "Hello"}})
+    files = {
+        "rule.py": "from has import has\ndef get_assert(o, c):\n    return has(o, c)\n",
+        "has.py": "def has(o, c):\n    return c['vars']['must'] in o\n",
+        "rule.js": "module.exports = (o, c) => require('./has')(o, c)",
+        "has.js": "module.exports = (o, c) => o.includes(c.vars.must)",
+    }
+    init(project, {CONFIG: keys, **files})
+    assert verdicts(project, "--run-apps") == {"promptfoo": {"code": True}}

@@ -8,6 +8,7 @@ from typing import Any
 
 from gate.errors import InputError
 from gate.messages import SHIPPED
+from gate.suites.expectations.code_files import CodeFiles
 from gate.suites.promptfoo.config import FILE, Config, NotCarried
 
 ADAPTERS = {
@@ -19,6 +20,7 @@ _SCRIPT = re.compile(r"(.+?\.(py|[cm]?[jt]s))(?::([\w.]+))?")
 _UNKNOWN = re.compile(
     r"""\bcontext(?:\??\.|\[|\.get\()["']?(prompt|provider(Response)?|logProbs|trace|metadata)\b"""
 )
+_HANDS_ON = re.compile(r"[(,]\s*context\s*[,)]")
 _READS_A_FIELD = re.compile(r"""\boutput(\.get\(|\[["']|\??\.(?!length\b)\w+\b(?!\())""")
 _MOST_CHARS = 100_000  # Linux allows one word of a command 128 KiB.
 
@@ -57,6 +59,9 @@ def code_check(
     job: dict[str, Any] = {"code": "" if path else value, "name": name, "form": form}
     job |= {key: assertion.get(key) for key in ("type", "threshold", "config")}
     # Only what the code may read, so that an edit to the rest is no edit to the check.
-    used = {key: v for key, v in context.items() if re.search(rf"\b{key}\b(?!\()", source)}
+    sources = CodeFiles(config.files, config.tree, ())
+    source += "".join(map(sources.source, sources.reached_from([path])[1:] if path else ()))
+    hands_on = not path and _HANDS_ON.search(source)
+    used = {k: v for k, v in context.items() if hands_on or re.search(rf"\b{k}\b(?!\()", source)}
     lacks_vars = bool(context["vars"]) and "vars" not in used
     return {"command": command(language, job | used | {"no_vars": lacks_vars}, path, config)}
