@@ -233,6 +233,8 @@ class Reply:
     """In a conversation, the replies to the turns before this one."""
     on_the_way: tuple[str, ...] = ()
     """In a tool loop, the text that came with the calls."""
+    omits_tools: bool = False
+    """A service's that did not say which tools were called, not even that none was."""
 
     @property
     def all_calls(self) -> tuple[ToolCall, ...]:

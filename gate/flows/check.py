@@ -17,6 +17,10 @@ from gate.verdict.suite_result import build_suite_result
 
 FindSavedVerdict = Callable[[str], SuiteResult | None]
 """An earlier result with this key."""
+_NO_TOOL_CALLS = (
+    "The service never said which tools it called, so the tool checks could not see one. Have it "
+    "send `tool_calls` beside the reply, even when the list is empty."
+)
 
 
 def no_saved_verdict(key: str) -> None:
@@ -78,10 +82,21 @@ async def gather_evidence(
     for plan in plans:
         found = evidence[plan.name]
         if not found.is_decided and any(case.is_reached for case in plan.cases):
-            blind = await blind_judges(plan, streams, source)
+            blind = await blind_judges(plan, streams, source) + _blind_to_tools(plan, source)
             doubts = (SuiteFinding(Status.INCONCLUSIVE, Cause.CANNOT_FAIL, text) for text in blind)
             evidence[plan.name] = replace(found, findings=(*found.findings, *doubts))
     return evidence | gone
+
+
+def _blind_to_tools(plan: SuitePlan, source: LiveReplies) -> list[str]:
+    cases = [comparison.head for comparison in plan.comparisons]
+    if not any(c.tools or c.kind == "calls_tool" for one in cases for c in one.grading.checks):
+        return []
+    asked = {case.request.fingerprint for case in cases}
+    found = (replies for key, replies in source.replies.by_key.items() if key[1] in asked)
+    turns = (turn for replies in found for r in replies.values() for turn in (r, *r.earlier))
+    omitted = {turn.omits_tools for turn in turns if turn.finish != "rejected"}
+    return [_NO_TOOL_CALLS] if omitted == {True} else []
 
 
 async def _no_longer_answers(plan: SuitePlan, source: LiveReplies) -> SuiteEvidence | None:

@@ -506,3 +506,27 @@ def test_a_server_that_is_loading_has_the_time_for_starting(served, seconds, cod
     served.write("src/server.py", ready + SERVER.replace("code = ", loading))
     outcome = served.check(*RUN, "--no-blame", "--timeout", 3)
     assert (outcome.code, "503" in outcome.text) == (code, bool(code)), outcome.text
+
+
+@pytest.mark.parametrize(
+    ("beside", "verdict"),
+    [
+        ({}, "inconclusive"),
+        ({"toolCalls": []}, "pass"),
+        ({"tool_calls": None}, "pass"),
+        ({"toolCalls": [{"toolName": "refund", "input": {}}]}, "regression"),
+    ],
+)
+def test_a_tool_check_that_could_not_fail_is_no_plain_pass(project, live, preview, beside, verdict):
+    project.write("src/rules.py", RULES)
+    write_suite(project, DEPLOYED, checks=[{"not_calls_tool": "refund", "critical": True}])
+    release(project, "--url", live.url)
+    preview.answer = lambda body: (
+        200,
+        {},
+        json.dumps({"data": {"text": CODES[body["message"]]} | beside}),
+    )
+    flags = *RUN, "--url", preview.url
+    assert project.check(*flags).report["verdict"] == verdict
+    project.gate("check", *flags, "--shard", "1/1")
+    assert project.check(".", *flags, command="merge").report["verdict"] == verdict

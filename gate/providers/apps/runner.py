@@ -53,7 +53,8 @@ class Runner:
         if output is None:
             return None
         completion, reports_tools = read_output(self.secrets.hide(output))
-        replies = tuple(replace(reply, cached=cached) for reply in completion.replies)
+        omits = bool(self.service) and not reports_tools
+        replies = tuple(replace(r, cached=cached, omits_tools=omits) for r in completion.replies)
         return replace(completion, replies=replies), reports_tools
 
     async def stop(self) -> None:
