@@ -8,6 +8,7 @@ from gate.concurrency import gather_all
 from gate.errors import InputError, MeasureError
 from gate.file_tree import Tree
 from gate.flows.prepare.base_suite import read_baseline
+from gate.flows.prepare.deployed import is_deployed
 from gate.flows.sampling.cost import total_spend
 from gate.flows.sampling.replies import LiveReplies
 from gate.flows.sampling.samples import GradedSamples
@@ -73,11 +74,17 @@ async def refresh(
     removed = [
         f"Removed {path}: no suite needs it." for path, new in changes.items() if new is None
     ]
+    unasked = [
+        f"{start.suite.name} was not measured, since its baseline fits the files. `check --url` "
+        "holds the deployment to it, and `refresh --all` replaces it."
+        for start, (result, _) in zip(starts, outcomes, strict=True)
+        if is_deployed(start.suite) and result.kept and not result.recorded
+    ]
     return RefreshResult(
         suites=tuple(result for result, _ in outcomes),
         changes=changes,
         spend=total_spend(replies, suites),
-        notices=(*removed, *replies.pool.notices),
+        notices=(*removed, *unasked, *replies.pool.notices),
     )
 
 

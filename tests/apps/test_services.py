@@ -530,3 +530,10 @@ def test_a_tool_check_that_could_not_fail_is_no_plain_pass(project, live, previe
     assert project.check(*flags).report["verdict"] == verdict
     project.gate("check", *flags, "--shard", "1/1")
     assert project.check(".", *flags, command="merge").report["verdict"] == verdict
+
+
+def test_a_refresh_absorbs_no_loss_of_a_deployment(deployed, live):
+    live.answer = lambda _: "DR-101"
+    outcome = deployed.gate("refresh", *RUN, "--url", live.url)
+    assert "shop was not measured" in outcome.text and not live.calls
+    assert deployed.check(*RUN, "--url", live.url).code == 1
