@@ -118,8 +118,9 @@ def test_the_forms_of_a_verdict(project, model, value, right, detail):
 
 
 def test_a_score_does_not_overrule_a_verdict_that_is_not_read(project, model):
-    case = first_case(project, rules="def is_right(reply):\n    return {'ok': False, 'score': 0.6}")
-    assert "only `score` and `reason`" in json.dumps(case)
+    write(project, rules="def is_right(reply):\n    return {'ok': False, 'score': 0.6}")
+    outcome = project.gate("run", "--run-apps", "--runs", 1)
+    assert outcome.code == 3 and "only `score` and `reason`" in " ".join(outcome.text.split())
 
 
 GIVEN = {

@@ -1,4 +1,4 @@
-"""Finding the files of the repository that a check or an application uses, by reading its source."""
+"""Finding the repository's files that a check or an application uses, by reading its source."""
 
 import contextlib
 import posixpath
@@ -58,10 +58,11 @@ class CodeFiles:
     def reached_from(self, paths: Iterable[str]) -> list[str]:
         """These and all that they use, for an application: any number, and readable or not."""
         found = list(paths)
+        left = self._tracked.difference(found, self._prompts)
         for path in found:
             with contextlib.suppress(InputError):
-                named = {posixpath.normpath(one) for one in self._named_in(path)}
-                found += sorted((named & self._tracked).difference(found, self._prompts))
+                found += sorted(new := left & {*map(posixpath.normpath, self._named_in(path))})
+                left -= new
         return found
 
     def source(self, path: str) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 
 from gate.errors import InputError
 from gate.messages import SHIPPED
-from gate.suites.expectations.code_files import CodeFiles
 from gate.suites.promptfoo.config import FILE, Config, NotCarried
 
 ADAPTERS = {
@@ -59,8 +58,8 @@ def code_check(
     job: dict[str, Any] = {"code": "" if path else value, "name": name, "form": form}
     job |= {key: assertion.get(key) for key in ("type", "threshold", "config")}
     # Only what the code may read, so that an edit to the rest is no edit to the check.
-    sources = CodeFiles(config.files, config.tree, ())
-    source += "".join(map(sources.source, sources.reached_from([path])[1:] if path else ()))
+    helpers = config.sources.reached_from([path])[1:] if path else ()
+    source = "\n".join([source, *map(config.sources.source, helpers)])
     hands_on = not path and _HANDS_ON.search(source)
     used = {k: v for k, v in context.items() if hands_on or re.search(rf"\b{k}\b(?!\()", source)}
     lacks_vars = bool(context["vars"]) and "vars" not in used

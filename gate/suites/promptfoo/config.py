@@ -8,6 +8,7 @@ from typing import Any
 
 from gate.errors import InputError
 from gate.file_tree import Tree
+from gate.suites.expectations.code_files import CodeFiles
 from gate.suites.format.errors import Location
 from gate.suites.limits import MAX_NESTING, MAX_VALUES
 from gate.suites.readers.documents import read_document
@@ -40,6 +41,7 @@ class Config:
     def __init__(self, path: str, files: Files, tree: Tree) -> None:
         self.path, self.files, self.tree = path, files, tree
         self.has_globs = False
+        self.sources = CodeFiles(files, tree, ())
         self.folder = posixpath.dirname(path)
         self._values = 0
         self._documents: dict[str, tuple[Any, Any]] = {}
