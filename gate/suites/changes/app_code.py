@@ -10,9 +10,9 @@ from pathlib import PurePosixPath
 from gate.errors import InputError
 from gate.file_tree import Tree, is_edited
 from gate.messages import App, digest
-from gate.suites.expectations.code_files import CodeFiles
 from gate.suites.readers.files import Files
 from gate.suites.requests.app import content_hash, watched_paths
+from gate.suites.requests.code_files import CodeFiles
 from gate.text import list_ids
 
 _MOST_FILES = 20

@@ -9,10 +9,10 @@ from functools import cache
 from gate.errors import InputError
 from gate.file_tree import Tree
 from gate.messages import SHIPPED, App, digest
-from gate.suites.expectations.code_files import SCRIPT, CodeFiles
 from gate.suites.grading_rules import Check
 from gate.suites.readers.files import Files
 from gate.suites.requests.app import content_hash
+from gate.suites.requests.code_files import SCRIPT, CodeFiles
 from gate.text import shorten
 
 _OFFERED = ("expect", "vars", "tool_calls")

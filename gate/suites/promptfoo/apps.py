@@ -9,7 +9,6 @@ from urllib.parse import urlencode
 
 from gate.file_tree import Tree
 from gate.messages import App, Image, Request, digest
-from gate.suites.expectations.code_files import CodeFiles
 from gate.suites.javascript import dump
 from gate.suites.promptfoo.code import command, script
 from gate.suites.promptfoo.config import FILE, Config, NotCarried, mapping
@@ -18,6 +17,7 @@ from gate.suites.promptfoo.nunjucks import PLACEHOLDER, written
 from gate.suites.promptfoo.providers import Provider
 from gate.suites.readers.files import Files
 from gate.suites.requests.app import Application, watched_paths
+from gate.suites.requests.code_files import CodeFiles
 
 _HTTP = re.compile(r"https?(://.*)?")
 _URL = re.compile(r"(?:(https?://)(?:[^/@]*@)?([^/?#]*)|\{\{\s*env\b.*?\}\})([^#]*).*")

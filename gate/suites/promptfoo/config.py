@@ -8,12 +8,12 @@ from typing import Any
 
 from gate.errors import InputError
 from gate.file_tree import Tree
-from gate.suites.expectations.code_files import CodeFiles
 from gate.suites.format.errors import Location
 from gate.suites.limits import MAX_NESTING, MAX_VALUES
 from gate.suites.readers.documents import read_document
 from gate.suites.readers.files import Files
 from gate.suites.readers.located_values import each_text, line_of, typed
+from gate.suites.requests.code_files import CodeFiles
 
 FILE = "file://"
 DOCUMENTS = (".yaml", ".yml", ".json")
