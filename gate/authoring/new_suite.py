@@ -2,12 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gate.authoring.guess.cases import CaseFile
 from gate.authoring.guess.labels import guess_labels
-from gate.authoring.guess.prompt import FoundPrompt, find_prompt
+from gate.authoring.guess.prompt import FoundPrompt, api_at_call, find_prompt
 from gate.authoring.names import require_valid_name, slug
 from gate.authoring.new_app import NewApp
 from gate.authoring.yaml_text import block, flow
@@ -24,6 +23,7 @@ from gate.suites.readers.files import Files
 _GENERIC = ("system", "prompt", "system-prompt", "template", "instructions")
 _FOR_THE_USER = re.compile(r"(?<![a-zA-Z])(user|USER)(?![a-z])|User(?![a-z])")
 _NO_PROMPT = FoundPrompt("one message", "", None, set())
+_LIMIT = f"params: {{max_tokens: {DEFAULT_MAX_TOKENS}}}"
 _STARTER_INPUTS = ("Hello, I need some help.", "Something went wrong and I don't know why.")
 _LOGGED = (
     "The file's replies were taken for a log, and not for right answers. If they are right, start "
@@ -95,9 +95,8 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
     folder = posixpath.dirname(path) or "."
 
     is_users = found.names and _FOR_THE_USER.search(options.prompt.partition("::")[2])
-    in_code = {} if options.app else settings_at_call(options.prompt, files)
     from_file = found.kind == "chat file"
-    lines = [] if options.app else _model_settings(options, in_code, from_file=from_file)
+    lines = [] if options.app else _model_settings(options, files, from_file=from_file)
     if options.app:
         lines += options.app.block(cases_path)
     elif found.kind == "list of messages":
@@ -132,6 +131,8 @@ def draft_suite(tree: Tree, options: InitOptions) -> Draft:
     variables = found.names - found.optional - {input_var}
     starters = {} if options.cases else {cases_path: _starter_cases(variables)}
     notes = [_LOGGED] * logged + ([] if options.app else case_file.notes(columns, found.names))
+    if any(_LIMIT in line for line in lines):
+        notes.append(f"The limit of {DEFAULT_MAX_TOKENS} tokens is a guess. Set it in {path}.")
     return Draft({path: "\n".join(lines) + "\n", **starters}, graded, tuple(notes))
 
 
@@ -161,12 +162,13 @@ def judge_lines(options: InitOptions, provider: str | None) -> list[str]:
     ]
 
 
-def _model_settings(
-    options: InitOptions, in_code: Collection[str], *, from_file: bool
-) -> list[str]:
+def _model_settings(options: InitOptions, files: Files, *, from_file: bool) -> list[str]:
     """With `from_file`, the prompt's file has settings, so only the user's own are written."""
     if not (options.model or from_file):
         raise InputError("Add --model, with the model that production uses.")
+    in_code = settings_at_call(options.prompt, files)
+    if not options.api and options.provider in (None, "openai", "azure"):
+        options = replace(options, api=api_at_call(options.prompt, files))
     lines = (
         ["# The prompt's file gives any model setting that is not set here."] if from_file else []
     )
@@ -195,8 +197,7 @@ def _api(options: InitOptions, *, has_limit: bool) -> list[str]:
     api = stated_api(options.api, options.provider)
     lines = [f"api: {api}"] if api else []
     if api == "messages" and not has_limit:
-        limit = f"params: {{max_tokens: {DEFAULT_MAX_TOKENS}}}"
-        lines.append(f"{limit}  # This API needs a limit. Set it to what production uses.")
+        lines.append(f"{_LIMIT}  # This API needs a limit. Set it to what production uses.")
     return lines
 
 

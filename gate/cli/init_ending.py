@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gate.atomic_write import write_atomically
 from gate.authoring import workflow
@@ -50,6 +50,9 @@ def finish(started: Started, workspace: Workspace, action: str | None) -> str:
     listed = set(open_workspace(tree.root).tree.paths())
     needed = dict.fromkeys(path for suite in suites for path in suite.files)
     ignored = [path for path in needed if path not in listed and (tree.root / path).is_file()]
+    if existing and (lacks := [name for name in started.secrets if name.encode() not in existing]):
+        step = f"In {workflow.PATH}, add {' and '.join(lacks)} to the action's `env`."
+        started = replace(started, steps=[*started.steps, step])
     steps = _next_steps(
         started, action if existing is None else None, ignored if workspace.checkout else []
     )

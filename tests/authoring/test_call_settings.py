@@ -50,6 +50,17 @@ def settings(source, path="p.py", **keys):
             "def f():\n    go(label='log', text='You sort tickets.')",
             {"top_p": 1},
         ),
+        (
+            "p.py",
+            f"def f():\n    go(model=m, {SYSTEM}, output_config=dict(effort='low'))",
+            {"reasoning_effort": "low"},
+        ),
+        (
+            "p.py",
+            f"def f():\n    go(model=m, {SYSTEM}, top_p=1, stop='x')\n"
+            f"    go(model=m, {SYSTEM}, top_p=1, stop='y')",
+            {"top_p": 1},
+        ),
         ("p.py", f"m = ChatLocal(llm=Endpoint(max_new_tokens=9))\n{CHAIN}", {"max_tokens": 9}),
         (
             "p.js",

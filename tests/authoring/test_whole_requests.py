@@ -15,6 +15,7 @@ def f(q):
 """
 PARTS = '[dict(type="text", text="Look."), {"type": "image_url", "image_url": url}]'
 SENDS = f"    go([{SYSTEM}, dict(role='user', content=c)])"
+AGENT = 'a = Agent(instructions="You sort tickets.")\n'
 NOT_READ = "only a case's input and history stand in for them:\n"
 
 
@@ -36,7 +37,16 @@ def start(project, source, name=""):
         (APART + "    model.generate_content(q)", "", "  a.py:3: f'Please sort this ticket: {q}'"),
         (f"def f(q, url):\n    c = {PARTS} if url else f'Sort {{q}}'\n{SENDS}", "", NOT_READ),
         (f"def f(q, url):\n    c = f'Sort {{q}}'\n    if url: c = {PARTS}\n{SENDS}", "", NOT_READ),
-        ("import anthropic\n" + ASK, "", "start again with `--provider anthropic`"),
+        ("import anthropic\n" + ASK, "", "is a guess, and a.py mentions anthropic."),
+        ("c = OpenAI(base_url=URL)\n" + ASK, "", "The provider openai is a guess."),
+        (AGENT + "@a.tool(retries=2)\ndef find(day): ...", "", "suite: tools."),
+        (AGENT + "a.add_tool(find)", "", "suite: tools."),
+        (AGENT.replace("(", "(reasoning=R, "), "", "suite: R."),
+        (
+            'def f(q):\n    go(contents=[{"parts": [{"text": f"Sort this one for us: {q}"}]}])',
+            "",
+            "[user]\n    Sort this",
+        ),
         ('a = Agent(instructions="You sort tickets.")', "", "No user's message is seen"),
         (
             'def f(q):\n    system_prompt = "You sort tickets."\n    prompt = f"Ticket: {q}"\n'
@@ -45,7 +55,7 @@ def start(project, source, name=""):
             "The roles are guessed from the arguments' names in a.py:4",
         ),
         ('a = Agent(instructions="You sort tickets.", plugins=[p])', "", "suite: tools."),
-        (ASK.replace("go(", "go(model=m, timeout=9, effort=2, messages="), "", "suite: effort."),
+        (ASK.replace("go(", "go(model=m, timeout=9, heat=2, messages="), "", "suite: heat."),
         (ASK, "", "The model is chosen elsewhere."),
         ('PROMPT = "You sort tickets."', "", "The call that sends it is not read"),
         (ASK.replace("])", "], tools=T, response_format=R)"), "", "suite: response_format, tools."),
@@ -78,7 +88,9 @@ def test_what_the_suite_lacks_is_named(project, source, name, said):
 def test_a_request_that_is_read_whole_has_no_caveat(project, call):
     role = 'ROLE = PromptTemplate.from_template("You are {name}. ")'
     project.write("texts.py", f'USER = "Ticket: {{text}}"\n{role}')
-    out = start(project, f"from texts import ROLE, USER\ndef f(q):\n    {call}", "::f")
+    out = start(
+        project, f"import openai\nfrom texts import ROLE, USER\ndef f(q):\n    {call}", "::f"
+    )
     assert "Ticket: Hello" in out
     assert ("You are Ann. You are Bo." in out) == ("ROLE" in call)
     assert not any(words in out for words in ("not read", "guess", "in place of"))
@@ -86,6 +98,43 @@ def test_a_request_that_is_read_whole_has_no_caveat(project, call):
 
 def test_a_model_is_read_with_the_only_call_that_asks_it(project):
     assert "[user]\n    Please sort this ticket: Hello" in start(project, APART)
+
+
+def test_two_calls_of_one_helper_are_two_prompts(project):
+    helper = (
+        "def ask(s, u):\n    go([dict(role='system', content=s), dict(role='user', content=u)])"
+    )
+    calls = 'a = ask("You draft replies.", q)\n    b = ask("You grade replies.", f"Grade: {a}")'
+    project.write("a.py", f"{helper}\ndef run(q):\n    {calls}")
+    listed = project.gate("init", "a.py", "--model", "m").err
+    assert "a.py::run.a " in listed and "a.py::run.b " in listed
+
+
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("a.py", 'def f(q):\n    c.responses.create(instructions="You sort tickets.", input=q)'),
+        ("a.js", 'const f = q => c.responses.create({instructions: "You sort them.", input: q})'),
+    ],
+)
+def test_the_api_is_the_one_that_the_code_calls(project, path, source):
+    project.write(path, source)
+    assert project.gate("init", path, "--model", "m").code == 0
+    assert "\napi: responses\n" in project.read("f.gate.yaml")
+
+
+def test_a_second_provider_is_told_what_its_suite_and_the_workflow_lack(project):
+    start(project, ASK)
+    flags = "--model", "m", "--provider", "anthropic", "--name", "two"
+    out = project.gate("init", "a.py", *flags).out
+    assert "8192 tokens is a guess" in out and "add ANTHROPIC_API_KEY to the action's `env`" in out
+
+
+def test_what_is_typed_at_a_terminal_is_named_after_its_variable(project):
+    body = (
+        'who = input()\n    if rude: who = "You speak as a pirate."\n    go(system=who, prompt=q)'
+    )
+    assert "  who, for input()" in start(project, f"def f(q, rude):\n    {body}")
 
 
 def test_an_imported_template_is_never_left_to_a_case(project):

@@ -10,7 +10,7 @@ from gate.report.markdown import check_markdown
 from gate.suites.types import BlockOn
 from gate.verdict.results.check import Example, Movement, Overall, Status
 from gate.verdict.results.side_by_side import Loss, SideBySide
-from tests.support.project import BENIGN, CASES, HARMFUL
+from tests.support.project import BENIGN, CASES, HARMFUL, PROMPT
 from tests.support.results import case, check, regressed, slice_fell, suite, tally
 
 URL = "https://example.com/" + "x" * 200
@@ -69,6 +69,17 @@ def test_a_warning_that_undermines_a_pass_is_not_folded(project, model):
     assert "expected answer is blank" in above_the_fold(comment)
     assert comment.count("expected answer is blank") == 1
     assert "floating alias" in comment.partition("<details>")[2]
+
+
+def test_a_figure_that_assumes_cases_which_never_ran_says_so_at_the_top(project, model):
+    text = PROMPT + "{% if lang == 'de' %}German.{% endif %}"
+    cases = [case | {"vars": {"lang": "en" if n else "de"}} for n, case in enumerate(CASES)]
+    project.suite(text=text, cases=cases, template="jinja")
+    project.write("baselines/dispute.json", "<<<<<<< HEAD")
+    project.commit()
+    project.prompt(text.replace("German", "In German"))
+    shown = above_the_fold(project.check().comment)
+    assert "which have no baseline" in shown and "was set aside" in shown
 
 
 def test_several_suites_repeat_no_heading_and_share_what_is_the_same(project, model):

@@ -29,7 +29,7 @@ from gate.suites.prompts.references import (
 from gate.suites.prompts.settings import SUITE_KEYS
 from gate.suites.prompts.templates import make_template
 from gate.suites.readers.files import Files
-from gate.text import shorten
+from gate.text import list_ids, shorten
 
 if TYPE_CHECKING:
     from gate.suites.prompts.code.functions import CodePrompt
@@ -68,7 +68,7 @@ def find_prompt(
             kind: Any = "system prompt" if built.role in ("system", "developer") else "one message"
             return FoundPrompt(kind, text, None, names)
         last = {one.name for one in variables(parts[-1]) if built.messages[-1][0] == "user"}
-        last = set(filter(INPUT_NAME.search, last)) or last
+        last = names & {"input"} or set(filter(INPUT_NAME.search, last)) or last
         input_var = min(last) if len(last) == 1 else None
         return FoundPrompt("list of messages", text, None, names, input_var=input_var)
     listed = _is_list(path, key, files) and not built
@@ -141,15 +141,23 @@ def code_notes(reference: str, files: Files) -> list[str]:
 
 
 def provider_note(reference: str, files: Files) -> list[str]:
-    """For a suite that got the default provider."""
+    """For a suite that got the default provider, unless the code plainly calls that one."""
     path = locate(reference, files)[0]
-    source = files.text(path).lower() if path.lower().endswith(CODE) else ""
+    source = files.text(path).lower() if path.lower().endswith(CODE) else "openai"
     others = [name for name in ("azure", *ADDRESSES) if name != "openai" and name in source]
+    if "openai" in source and not (others or re.search(r"base_?url|api_base", source)):
+        return []
+    seen = f", and {path} mentions {list_ids(others)}" * bool(others)
     return [
-        f"The provider openai is a guess, and {path} mentions {name}. If production calls that, "
-        f"delete the suite and start again with `--provider {name}`."
-        for name in others[:1]
+        f"The provider openai is a guess{seen}. If production calls another, delete the suite and "
+        "start again with --provider."
     ]
+
+
+def api_at_call(reference: str, files: Files) -> str | None:
+    path, key = locate(reference, files)
+    is_code = key and path.lower().endswith(CODE)
+    return "responses" if is_code and open_source(path, files).uses_responses(key) else None
 
 
 def _setting_notes(reference: str, files: Files) -> Iterator[str]:

@@ -38,6 +38,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 }
 """What is read, since it means the same to every SDK."""
 _SAME = {
+    "effort": "reasoning_effort",
     "max_output_tokens": "max_completion_tokens",
     "max_new_tokens": "max_tokens",
     "num_predict": "max_tokens",
@@ -47,22 +48,25 @@ _ONLY_NAMED = {
     "tools": r"functions|plugins|toolsets|handoffs|mcp_servers|bind_tools",
     "response_format": r"(response|text|output)_(format|(json_)?schema|model|(mime_)?type|config)"
     r"|(experimental_)?output|schema|format|text|with_structured_output",
-    "": r"top_k|seed|logit_bias|(repeat|repetition)_penalty|thinking(_config)?|reasoning"
+    "": r"top_k|seed|logit_bias|(repeat|repetition)_penalty|thinking(_config)?"
     r"|safety_settings",
 }
 """By the suite's word for each, where it has another."""
-_GROUP = re.compile(r"(generation_|inference_)?config|options|llm|model_(settings|kwargs)")
+_GROUP = re.compile(
+    r"(generation_|inference_|output_)?config|options|llm|reasoning|model_(settings|kwargs)"
+)
+_ADDS_A_TOOL = re.compile(r"((add|register)_)?tool(_plain|set)?|(add|register)_(tools|function)")
 _CHAT_MODEL = re.compile(
     r"(Azure)?Chat(?!Prompt|Message|Completion)[A-Z]\w+|init_?[cC]hat_?[mM]odel"
 )
 _NO_SETTING = re.compile(
     r"(\w+_)?(key|url|base|version|endpoint|host|headers|timeout|retries|signal|client|id|name)"
-    r"|(model|stream|on|azure)_\w+|input_(variables|types|guardrails)|message"
+    r"|(model|stream|on|azure)_\w+|input_(variables|types)|\w+_guardrails|deps_type|message"
     r"|model|stream(ing)?|description|history|verbose|callbacks"
     r"|metadata|service|role|content|max_(steps|turns)|stop_when|experimental_telemetry|store"
 )
 """At the call, anything else may change the reply."""
-_VAGUE = ("text", "format", "output", "schema", "reasoning")
+_VAGUE = ("text", "format", "output", "schema", "effort")
 """Away from the call, these are likely to mean something else."""
 
 
@@ -79,10 +83,10 @@ class Setting:
         return self.value not in (None, [])
 
 
-def read_settings(first: Message, code: Code) -> dict[str, Setting]:
+def read_settings(sent: list[Message], code: Code) -> dict[str, Setting]:
     """By their names in a suite. Those that cannot be read are there too, as is any on which the
     calls that get these messages differ."""
-    each = [_of_call(first, _tables(first, one), code) for one in _holders(first) or [None]]
+    each = [_of_call(m, _tables(m, one), code) for m in sent for one in _holders(m) or [None]]
     each = [found for found in each if found.keys() & _TYPES] or each[:1]
     merged = {}
     for name in dict.fromkeys(name for found in each for name in found):
@@ -110,10 +114,7 @@ def _of_call(first: Message, tables: list[Node], code: Code) -> dict[str, Settin
             elif (own := _suite_name(name)) or not _NO_SETTING.fullmatch(name):
                 found[own or name] = Setting(node)
         found |= {written(one): Setting(one) for one in _spread(table)}
-        for member in (use.parent for use in flows(table)):
-            is_set = isinstance(getattr(member, "ctx", None), ast.Store)
-            if is_set and (own := _suite_name(_snake(key_of(member)))):
-                found[own] = Setting(member.parent)
+        found |= _set_later(table)
     is_whole = any("model" in options(one) and {*options(one)} & {*USER_KEYS} for one in tables)
     others = dict(_elsewhere(first, tables, in_file=not is_whole))
     found = others | found if is_whole else found | others
@@ -121,6 +122,17 @@ def _of_call(first: Message, tables: list[Node], code: Code) -> dict[str, Settin
         for name in {"tool_choice", "parallel_tool_calls"} & {*found}:
             found[name] = Setting(found[name].node)
     return found
+
+
+def _set_later(table: Node) -> dict[str, Setting]:
+    """As in `config.temperature = 1`, or by the decorator `@agent.tool`."""
+    found: dict[str, list[Node]] = {}
+    for member in (use.parent for use in flows(table)):
+        name, is_set = _snake(key_of(member)), type(getattr(member, "ctx", None)) is ast.Store
+        if own := "tools" if _ADDS_A_TOOL.fullmatch(name) else is_set and _suite_name(name):
+            step = next(one for one in ancestors(member) if isinstance(one, ast.stmt))
+            found.setdefault(own, []).append(step)
+    return {name: Setting(node, others=(*others,)) for name, (node, *others) in found.items()}
 
 
 def _read(name: str, node: Node, first: Message, code: Code) -> Setting:
@@ -186,7 +198,11 @@ def _spread(table: Node) -> list[Node]:
         return [item for key, item in zip(table.keys, table.values, strict=True) if not key]
     if isinstance(table, ast.Call):
         return [one for one in table.keywords if not one.arg]
-    return [table] if re.search("(?i)gen.*config|settings", option_name(table)) else []
+    return (
+        [table]
+        if re.search("(?i)(gen|output).*config|settings|reasoning", option_name(table))
+        else []
+    )
 
 
 def _elsewhere(

@@ -30,6 +30,7 @@ from gate.suites.prompts.code.scopes import (
     key_of,
     place,
     position,
+    target_of,
     written,
 )
 from gate.suites.prompts.code.texts import Piece, Text, Variable, build, concatenate, fill
@@ -521,5 +522,7 @@ def _name(node: Node) -> str:
         return next(filter(None, map(words, loops or ast.iter_child_nodes(one))), []) if one else []
 
     name = node.id if isinstance(node, ast.Name) else "_".join(words(node)[-2:])
+    if name == "input" and isinstance(node, ast.Call):  # Python's own says nothing of its value.
+        name = next(filter(None, map(key_of, map(target_of, ancestors(node)))), name)
     plain = (one.id for one in ast.walk(node) if isinstance(one, ast.Name))
     return re.sub(r"\W", "", name or next(plain, "")).strip("_") or "value"

@@ -125,7 +125,15 @@ class Source(sent_messages.SentMessages):
         return self._sent(whole) or self._sent(whole, 0) or [*itertools.islice(users, 1)]
 
     def _read_settings(self, key: str) -> dict[str, Setting]:
-        return next((read_settings(one, self._code) for one in self._sending(key)), {})
+        return read_settings(self._sending(key), self._code)
+
+    def uses_responses(self, key: str) -> bool:
+        """Whether its call is one of the Responses API's."""
+        tables = (table for one in self._sending(key) for table in tables_of(one))
+        calls = (
+            one.func for table in tables for one in (table, table.parent) if hasattr(one, "func")
+        )
+        return any(key_of(getattr(one, "value", None)) == "responses" for one in calls)
 
     def may_hide(self, key: str, name: str) -> Node:
         """The code that may set it unread, if there is any."""
@@ -270,7 +278,8 @@ class Source(sent_messages.SentMessages):
             pairs = [(one.role, self._content(one, reader)) for one in listed]
             role, last = pairs[-1]
             has_room = role != "user" or any(variables(last)) or listed == [first]
-            if (is_one or set(sent) <= set(listed)) and has_room:
+            # A helper's message is there once for each call of the helper.
+            if (is_one or Counter(sent) <= Counter(listed)) and has_room:
                 found.messages = pairs
         if not (is_one or found.messages):
             raise Unreadable(place(sent[1].whole))

@@ -186,6 +186,8 @@ class SentMessages:
         match node:
             case _ if "role" in named and (node.file.is_python or isinstance(node, ast.Dict)):
                 role = (key_of(named["role"]) or str(getattr(named["role"], "value", ""))).lower()
+            case ast.Dict() if [*named] == ["parts"] and option_name(parent) == "contents":
+                role = "user"
             case ast.Tuple([ast.Constant(name), content]) | ast.List([ast.Constant(name), content]):
                 is_pair = isinstance(parent, ast.List) and not isinstance(content, ast.List)
                 is_sure = fills or name in ("human", "user") or self._has_words(content, 3)
