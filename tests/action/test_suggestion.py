@@ -200,3 +200,12 @@ def test_none_is_offered_that_would_fail_the_cases_as_they_are_now(runner, githu
     assert "may fail the cases or checks that this change adds or edits" in github.comment
     assert ("expects `DR-107`" in github.comment, github.line_comments) == (True, [])
     assert "→ 100%" not in github.comment.partition("<details>")[0]
+
+
+def test_none_is_offered_if_another_suite_on_the_prompt_gains_a_case(runner, github):
+    runner.project.suite("second", prompt="dispute.md", cases=CASES[:1])
+    on_main(runner, PROMPT)
+    added = {"input": "I cancelled today.", "expect": "DR-201"}
+    runner.project.suite("second", prompt="dispute.md", cases=[CASES[0], added])
+    assert runner.pull_request(runner.open_pull(EDITED)).run().code == 1
+    assert ("may fail the cases" in github.comment, github.line_comments) == (True, [])

@@ -273,3 +273,70 @@ def test_tool_calls_beside_the_reply(body, path):
         assert [(c.name, c.arguments) for c in found.replies[0].tool_calls] == [
             ("find", '{"a": 1}')
         ]
+
+
+REFUND = {"name": "refund", "args": {"all": True}, "id": "1"}
+
+
+@pytest.mark.parametrize(
+    ("body", "path"),
+    [
+        (
+            {
+                "messages": [
+                    {"type": "ai", "tool_calls": [{"name": "earlier"}]},
+                    {"type": "human", "content": "Refund it"},
+                    {"type": "ai", "tool_calls": [REFUND]},
+                    {"type": "ai", "content": "Done", "tool_calls": []},
+                ]
+            },
+            "messages[-1].content",
+        ),
+        ({"text": "Done", "toolCalls": [], "steps": [{"toolCalls": [REFUND]}]}, "text"),
+        ({"text": "Done", "tool_calls": [{"name": "refund", "parameters": {"all": True}}]}, "text"),
+        ([{"type": "tool-call", **REFUND}, {"type": "text-delta", "text": "Done"}], "text"),
+        ([{"text": text, "tool_calls": [REFUND]} for text in ("Do", "Done")], "text"),
+        ([{"type": "update", "text": "Done", "tool_calls": [REFUND]}], "update.text"),
+    ],
+)
+def test_a_tool_call_is_read_once_wherever_it_is(body, path):
+    response = (stream(*body, "[DONE]"), SSE) if type(body) is list else (json.dumps(body), JSON)
+    (reply,) = read(*response, path).replies
+    calls = [(call.name, call.arguments) for call in reply.tool_calls]
+    assert (reply.text, calls) == ("Done", [("refund", '{"all": true}')])
+
+
+@pytest.mark.parametrize(
+    ("events", "path", "text"),
+    [
+        ([{"type": "text", "text": ""}], "text", ""),
+        ([{"type": "values", "all": [text]} for text in ("Which?", "B")], "values.all[-1]", "B"),
+        ([[{"content": "Hi "}, {}], [{"content": "[1]"}, {}]], "0.content", "Hi [1]"),
+    ],
+)
+def test_only_the_reply_is_graded(events, path, text):
+    assert read(stream(*events), SSE, path).replies[0].text == text
+
+
+@pytest.mark.parametrize(
+    ("last", "error"),
+    [
+        ({"event": "error", "status": 429}, Fault),
+        ({"type": "RUN_ERROR"}, Fault),
+        ({"finishReason": "error"}, Fault),
+        ({"type": "result", "text": "The answer"}, MeasureError),
+    ],
+)
+def test_a_stream_that_ends_in_an_error_or_another_text_is_not_graded(last, error):
+    with pytest.raises(error):
+        read(stream({"text": "Searching"}, last), SSE, "text")
+
+
+def test_text_of_an_unknown_kind_is_no_empty_reply_beside_a_tool_call():
+    with pytest.raises(AppFailed, match=r"`reply: updates\.text`"):
+        read(stream({"type": "updates", "text": "Done", "tool_calls": [REFUND]}), SSE, "text")
+
+
+def test_a_finish_reason_beside_a_nested_reply_is_read():
+    body = json.dumps({"data": {"text": "Hi", "finish_reason": "length"}})
+    assert read(body, JSON, "data.text").replies[0].finish == "length"

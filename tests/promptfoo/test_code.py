@@ -309,6 +309,8 @@ def test_what_a_script_imports_is_watched(project):
     keys = config(rule=HELLO, providers=["file://provider.py"])
     files = {f"evals/{CONFIG}": keys, "evals/provider.py": provider}
     files |= {"src/bot.py": bot, "src/words.py": "WORD = 'Hello'", "src/other.py": ""}
+    files["src/bot.py"] += "INDEX = 'index.bin'\n"
+    files["src/index.bin"] = "version https://git-lfs.github.com/spec/v1\n"
     files["evals/bot.gate.yaml"] = {"promptfoo": {"config": CONFIG}, "runs": 8}
     for path, content in files.items():
         project.write(path, content)

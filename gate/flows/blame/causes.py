@@ -33,7 +33,7 @@ async def with_causes(
     suites, repairs = [], []
     for ready, suite in zip(prepared.suites, result.suites, strict=True):
         try:
-            blame, repair = await _blame(prepared.trees, ready.plan, suite, source)
+            blame, repair = await _blame(prepared, ready.plan, suite, source)
         except GateError as error:
             blame, repair = Blame(Answer.UNFINISHED, problem=str(error)), None
         suites.append(replace(suite, blame=blame))
@@ -69,19 +69,26 @@ def _harmful_edit(trees: Trees, plan: SuitePlan, suite: SuiteResult) -> SuiteEdi
     return SuiteEdit(trees, plan.base, plan.head)
 
 
+def _has_edited_cases(prepared: PreparedCheck, plan: SuitePlan) -> bool:
+    """In this suite, or in another that the same repair could reach."""
+    own = {plan.head.path, *plan.head.prompt_files, *(plan.head.app.files if plan.head.app else ())}
+    sharing = (s.static_result for s in prepared.suites if not own.isdisjoint(s.plan.head.files))
+    return any(one.is_new or {Edit.CASES, Edit.GRADING} & {*one.edits} for one in sharing)
+
+
 async def _blame(
-    trees: Trees, plan: SuitePlan, suite: SuiteResult, source: LiveReplies
+    prepared: PreparedCheck, plan: SuitePlan, suite: SuiteResult, source: LiveReplies
 ) -> tuple[Blame | None, Repair | None]:
-    if not (edit := _harmful_edit(trees, plan, suite)):
+    if not (edit := _harmful_edit(prepared.trees, plan, suite)):
         return None, None
     blame = suite.blame if suite.reused else await _search(edit, plan, suite, source)
     if not (blame := blame and edit.located(blame)):
         return None, None
-    if blame.culprits and {Edit.CASES, Edit.GRADING} & {*suite.edits}:
+    if blame.culprits and _has_edited_cases(prepared, plan):
         blame = replace(blame, problem=_NOT_ON_EDITED_CASES)
     # Lines are looked up every time, because a verdict is also reused after they have moved.
     repair = edit.repair(blame)
-    patch = write_patch(trees, [repair])
+    patch = write_patch(prepared.trees, [repair])
     return replace(blame, places=edit.places(blame), patch=patch), repair
 
 

@@ -53,7 +53,7 @@ def _verdict(said: str) -> tuple[bool | None, float | None, str]:
         case [value, str() | None as reason]:
             passes, score = None, value
         case dict(found):
-            passes = next((found[key] for key in _VERDICTS if key in found), None)
+            passes = next((found[key] for key in _VERDICTS if found.get(key) is not None), None)
             # Any other key may hold a verdict, which a passing score would overrule.
             is_read = passes is not None or found.keys() <= {"score", "reason", *_VERDICTS}
             score, reason = found.get("score") if is_read else None, found.get("reason")

@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 from typing import Any, NamedTuple
 
 from gate.errors import MeasureError
@@ -37,9 +37,13 @@ _TOKENS = {
 }
 _FINISHES = (
     *("finish_reason", "finishReason", "choices.0.finish_reason", "done_reason", "stop_reason"),
-    *("delta.stop_reason", "response.incomplete_details.reason"),
+    *("delta.stop_reason", "incomplete_details.reason", "response_metadata.finish_reason"),
 )
 _TOOL_CALLS = {"tool_calls", "toolCalls"}
+_CALL_NAMES = ("name", "toolName", "function.name")
+_ARGUMENTS = ("arguments", "args", "input", "parameters", "function.arguments")
+_ERROR_KIND = re.compile(r"(?i)(run_)?error|abort|response\.failed")
+_CLOSING = re.compile(r"(?i)\W*(ok|done|end|stop|completed?|finished)\W*")
 _CUT_OFF = "sent a stream that was cut off"
 
 
@@ -71,7 +75,7 @@ def read_response(text: str, kind: str, path: str | None) -> Said:
     if path is None:
         return Said(body if isinstance(body, str) and "json" in kind else text)
     try:
-        return Said(_envelope(value_at(body, path), [body], _calls_beside([body], path)))
+        return Said(_envelope(value_at(body, path), [body], _reported_calls(body), path))
     except LookupError:
         raise AppFailed(f"sent nothing at `{path}`, the suite's `reply`", text[:300]) from None
 
@@ -80,13 +84,15 @@ def _read_stream(named: list[tuple[str, Any]], path: str | None) -> Said:
     """Each event comes with the name that its stream gave it, if any."""
     events, kinds = [event for _, event in named], [_at(event, "type") for _, event in named]
     for (name, event), kind in zip(named, kinds, strict=True):
-        if name == "error" or kind in ("error", "abort", "response.failed") or _at(event, "error"):
+        marks = name, kind, _at(event, "event"), _first(event, *_FINISHES)
+        if any(_ERROR_KIND.fullmatch(str(mark)) for mark in marks) or _at(event, "error"):
             raise Fault("sent an error in its stream", json.dumps(event, ensure_ascii=False))
     pieces, parts, notice = None, [], ""
-    calls, is_whole = _calls_beside(events, path), events and _each(events, "done")[-1:] != [False]
+    calls, is_whole = _reported_calls(events), events and _each(events, "done")[-1:] != [False]
     if any(kind in _SDK_PARTS for kind in kinds) or kinds in (["start"], ["start", "finish"]):
         parts = _sdk_parts(events)
-        pieces, calls = ["\n\n".join(_each(parts, "text"))], [p for p in parts if "toolName" in p]
+        pieces = ["\n\n".join(_each(parts, "text"))]
+        calls = [part for part in parts if "toolName" in part] or calls or []
         is_whole = "finish" in kinds or "[DONE]" in events
     elif choices := _each(events, "choices.0"):
         pieces, calls = _each(choices, "delta.content"), _openai_calls(choices)
@@ -104,41 +110,47 @@ def _read_stream(named: list[tuple[str, Any]], path: str | None) -> Said:
         output = _joined(pieces)
     # A call that the page itself would answer has no result, and cannot be sent back.
     kept = tuple(part for part in parts if "state" in part or "toolName" not in part)
-    return Said(_envelope(output, events, calls), kept if _each(kept, "state") else (), notice)
+    return Said(
+        _envelope(output, events, calls, path), kept if _each(kept, "state") else (), notice
+    )
 
 
 def _reply_among(named: list[tuple[str, Any]], path: str, *, may_be_empty: bool) -> tuple[Any, str]:
     """The reply, and a notice if something else could have been. `path` may start with a kind."""
     found: dict[str, list[Any]] = {}
-    chosen = []
+    chosen, last = [], ("", "")
     for name, event in (one for one in named if one[1] != "[DONE]"):
         names = dict.fromkeys([name, _at(event, "event"), _at(event, "type")])
         kind = ".".join(str(one)[:60] for one in names if one and one != "message") or "message"
         if (piece := _at(event, path)) not in (None, ""):
             found.setdefault(kind, []).append(piece)
-        elif f"{path}.".startswith(f"{kind}."):
+            last = (kind, piece) if type(piece) is str and not _CLOSING.fullmatch(piece) else last
+        elif f"{path}.".startswith(f"{kind}.") and (path != "message" or type(event) is str):
             chosen += _each([event], path.removeprefix(kind))
-    if chosen and not found:
-        return _joined(chosen, may_repeat=True), ""
+    has_key = bool(_each((event for _, event in named), path))
+    if chosen and not has_key:  # Where it counts from a list's end, each event has the whole state.
+        return _joined(chosen[-1:] if "-1" in path else chosen, may_repeat=True), ""
     plain = {kind: found[kind] for kind in found if _REPLY_KIND.fullmatch(kind)}
     has_objects = any(isinstance(one, dict) for one in chain(*(plain or found).values()))
     if has_objects and not path:
         raise AppFailed("sent events in JSON. Set `reply` to their text's key", str(named[:3]))
     replies = {kind: _joined(pieces, may_repeat=bool(path)) for kind, pieces in plain.items()}
     texts = {kind: reply for kind, reply in replies.items() if isinstance(reply, str)}
-    kinds = list(texts or found)
-    example = ".".join(filter(None, [*kinds[:1], path]))
-    remedy = f"Start `reply` with the kind that holds the reply, as in `reply: {example}`"
-    if len({"".join(text.split()) for text in texts.values()}) > 1:
+    left = [kind for kind in found if kind not in plain and str in map(type, found[kind])]
+    # What comes after the reply may replace it.
+    rivals = texts | ({last[0]: last[1]} if texts and last[0] in left else {})
+    kinds = list(rivals or found)
+    examples = " or ".join(f"`reply: {f'{kind}.{path}'.rstrip('.')}`" for kind in kinds[:2])
+    remedy = f"Start `reply` with the kind that holds the reply, as in {examples}"
+    if len({"".join(text.split()) for text in rivals.values()}) > 1:
         raise MeasureError(f"A service's events {list_ids(kinds)} differ in text. {remedy}.")
-    if found and not (plain or may_be_empty):
+    if found and not plain:
         raise AppFailed(f"sent only events such as {list_ids(kinds)}. {remedy}")
-    if path and not (found or may_be_empty or _each((event for _, event in named), path)):
+    if path and not (has_key or may_be_empty):
         raise AppFailed(f"sent nothing at `{path}`, the suite's `reply`", str(named[:3]))
-    others = chain(*(found[kind] for kind in found.keys() - plain.keys()))
-    is_guess = texts and (has_objects or any(isinstance(one, str) for one in others))
-    notice = f"Of a service's events, only the text of {list_ids(kinds)} was graded. {remedy}."
-    return ["", *(texts or replies).values()][-1], notice if is_guess else ""
+    others = list_ids(left) if left else "objects"
+    notice = f"Of a service's events, {list_ids([*texts])} was graded, and not {others}. {remedy}."
+    return ["", *(texts or replies).values()][-1], notice if texts and (left or has_objects) else ""
 
 
 def _joined(pieces: list[Any], *, may_repeat: bool = False) -> Any:
@@ -164,7 +176,7 @@ def _sdk_parts(events: list[Any]) -> list[dict[str, Any]]:
         elif kind in ("tool-input-available", "tool-input-error"):
             name, given = event.get("toolName"), _first(event, "input", "args")
             calls[key] = {
-                "type": f"tool-{name}",
+                "type": "dynamic-tool" if event.get("dynamic") else f"tool-{name}",
                 "toolCallId": key,
                 "toolName": name,
                 "input": given,
@@ -181,18 +193,41 @@ def _sdk_parts(events: list[Any]) -> list[dict[str, Any]]:
 
 def written_call(call: Any, results: Mapping[Any, Any]) -> dict[str, Any]:
     """A call in a case's `history`, as a part of a UI message."""
-    key, name, given = (_at(call, path) for path in ("id", "function.name", "function.arguments"))
+    key, name, given = _at(call, "id"), _first(call, *_CALL_NAMES), _first(call, *_ARGUMENTS)
     part = {"type": f"tool-{name}", "toolCallId": key, "input": _parsed(given or "{}")}
     return part | {"state": "output-available", "output": _parsed(results.get(key))}
 
 
-def _calls_beside(sources: list[Any], path: str | None) -> list[Any] | None:
-    """Those beside the reply, or else at the top. None if there is no such key."""
-    places = _each(sources, (path or "").rpartition(".")[0]), sources
-    for objects in ([one for one in place if isinstance(one, dict)] for place in places):
-        if lists := [one[key] for one in objects for key in one.keys() & _TOOL_CALLS]:
-            return [call for one in lists if isinstance(one, list) for call in one]
-    return None
+def _reported_calls(value: Any) -> list[Any] | None:
+    """Each once, from anywhere in it. None if it has no list of them, not even an empty one."""
+    lists = list(_lists_of_calls(value))
+    calls = {
+        str(_first(call, "id", "toolCallId") or (place, call)): call
+        for some in lists
+        for place, call in enumerate({"name": one} if type(one) is str else one for one in some)
+        if _first(call, *_CALL_NAMES) != ""
+    }
+    return list(calls.values()) if lists else None
+
+
+def _lists_of_calls(value: Any, depth: int = 8) -> Iterator[list[Any]]:
+    if _at(value, "type") == "tool-call":
+        yield [value]
+    elif isinstance(value, dict) and depth:
+        for key, item in value.items():
+            if key in _TOOL_CALLS and isinstance(item, list | None):
+                yield item or []
+            else:
+                yield from _lists_of_calls(item, depth - 1)
+    elif (
+        isinstance(value, list) and depth
+    ):  # Calls before the user's message are an earlier turn's.
+        for item in reversed([*takewhile(lambda one: not _is_users(one), reversed(value))]):
+            yield from _lists_of_calls(item, depth - 1)
+
+
+def _is_users(message: Any) -> bool:
+    return _first(message, "role", "type") in ("user", "human")
 
 
 def _openai_calls(choices: list[Any]) -> list[Any]:
@@ -214,7 +249,7 @@ def _events(text: str) -> Iterator[tuple[str, Any]]:
         name = "".join(re.findall(r"(?m)^event: ?(.*)", block))
         if (lines := re.findall(r"(?m)^data(?:: ?|$)(.*)", block)) or name == "error":
             data = _parsed(raw := "\n".join(lines))
-            is_object = isinstance(data, dict) or raw in ("", "[DONE]")
+            is_object = _is_object(data) or raw in ("", "[DONE]")
             is_quoted = isinstance(data, str) and data != raw
             lead[name] += 0 if is_object else 1 if is_quoted else -1
             events.append((name, data, raw, is_object or is_quoted))
@@ -222,7 +257,12 @@ def _events(text: str) -> Iterator[tuple[str, Any]]:
         if lead[name] > 0:
             yield name if is_json or name == "error" else "unquoted", data
         else:
-            yield name, data if isinstance(data, dict) else raw
+            yield name, data if _is_object(data) else raw
+
+
+def _is_object(data: Any) -> bool:
+    """A list that does not start with one may be text, such as the citation `[1]`."""
+    return isinstance(data[0] if isinstance(data, list) and data else data, dict)
 
 
 def _data_parts(text: str) -> Iterator[Any]:
@@ -236,9 +276,11 @@ def _data_parts(text: str) -> Iterator[Any]:
             yield {"type": kind, "delta": value}
 
 
-def _envelope(output: Any, sources: list[Any], calls: Any) -> str:
+def _envelope(output: Any, sources: list[Any], calls: Any, path: str | None) -> str:
     """With the model, tokens and finish that were last reported, under any of their usual names."""
-    inner = (_each(sources, key) for key in ("message", "response"))
+    inner = (
+        _each(sources, key) for key in ("message", "response", (path or "").rpartition(".")[0])
+    )
     sources = [*chain(*inner), *sources, *_each(sources, "messageMetadata")]
     found = {"output": output.strip() if isinstance(output, str) else output}
     found["usage"] = {
@@ -253,8 +295,8 @@ def _envelope(output: Any, sources: list[Any], calls: Any) -> str:
     found["finish_reason"] = next((reason for reason in reasons if isinstance(reason, str)), None)
     found["tool_calls"] = calls and [
         {
-            "name": _first(call, "name", "toolName", "function.name"),
-            "arguments": _first(call, "arguments", "args", "input", "function.arguments") or {},
+            "name": _first(call, *_CALL_NAMES),
+            "arguments": _first(call, *_ARGUMENTS) or {},
         }
         for call in calls
     ]

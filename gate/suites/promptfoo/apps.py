@@ -1,5 +1,6 @@
 """promptfoo's script and HTTP providers, as applications."""
 
+import contextlib
 import posixpath
 import re
 from collections.abc import Set
@@ -7,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
+from gate.errors import InputError
 from gate.file_tree import Tree
 from gate.messages import App, Image, Request, digest
 from gate.suites.javascript import dump
@@ -16,7 +18,7 @@ from gate.suites.promptfoo.messages import ImportedPrompt
 from gate.suites.promptfoo.nunjucks import PLACEHOLDER, written
 from gate.suites.promptfoo.providers import Provider
 from gate.suites.readers.files import Files
-from gate.suites.requests.app import Application, watched_paths
+from gate.suites.requests.app import Application, content_hash, watched_paths
 from gate.suites.requests.code_files import CodeFiles
 
 _HTTP = re.compile(r"https?(://.*)?")
@@ -62,7 +64,10 @@ def app_block(
     watch = [config.from_suite(posixpath.join(folder, "**")) for folder in folders]
     used = CodeFiles(Files(code, config.path), code, tests).reached_from(filter(None, [path]))
     outside = sorted(set(used[1:]).difference(watched_paths(code, [f or "." for f in folders])))
-    watch += [*map(config.from_suite, outside)]
+    for one in outside:
+        with contextlib.suppress(InputError):  # It is too large to watch, or in Git LFS.
+            content_hash(code, one)
+            watch.append(config.from_suite(one))
     watch += [f"!{config.from_suite(path)}" for path in sorted(tests)]
     return {"command": words, "watch": list(dict.fromkeys(watch))}, notes
 
