@@ -61,6 +61,11 @@ def settings(source, path="p.py", **keys):
             f"    go(model=m, {SYSTEM}, top_p=1, stop='y')",
             {"top_p": 1},
         ),
+        (
+            "p.js",
+            f"function f() {{ return {LISTED}; }}\ngo({{model, messages: f(), max_tokens: 9}});",
+            {"max_tokens": 9},
+        ),
         ("p.py", f"m = ChatLocal(llm=Endpoint(max_new_tokens=9))\n{CHAIN}", {"max_tokens": 9}),
         (
             "p.js",

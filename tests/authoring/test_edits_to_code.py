@@ -71,6 +71,17 @@ def test_an_edit_to_a_caller_or_a_helper_is_named(project, model, old, new, said
     assert said in project.gate("check").text
 
 
+def test_an_edit_to_a_call_that_is_not_read_is_named(project, model):
+    code = f"RULES = {PROMPT!r}\nmodel = Model(limit=4096)\nmodel.go([image, RULES])\nport = 1\n"
+    project.write("cases.csv", CASES)
+    project.write("a.py", code)
+    assert project.gate("init", "a.py::RULES", *FLAGS).code == 0
+    project.release()
+    for old, is_named in (("4096", True), ("1", False)):
+        project.write("a.py", code.replace(f"={old}", "=5").replace(f"= {old}", "= 5"))
+        assert ("not measured" in project.gate("check").text) == is_named
+
+
 def test_moving_the_call_into_a_helper_changes_nothing(gated):
     gated.write("a.py", CODE.replace("def ask(", "def ask(q, plan):\n    go(q, plan)\ndef go("))
     checked = gated.gate("check")

@@ -40,6 +40,13 @@ def start(project, source, name=""):
         ("import anthropic\n" + ASK, "", "is a guess, and a.py mentions anthropic."),
         ("c = OpenAI(base_url=URL)\n" + ASK, "", "The provider openai is a guess."),
         (AGENT + "@a.tool(retries=2)\ndef find(day): ...", "", "suite: tools."),
+        (AGENT, "", "An agent's framework may add"),
+        (
+            'def send(m):\n    go(model="m", system="You sort tickets.", messages=m)\n'
+            'def f(q, to=send):\n    to([dict(role="user", content=f"Sort this for us: {q}"), *m])',
+            "::f",
+            "No system prompt is sent, but production may add a.py:2",
+        ),
         (AGENT + "a.add_tool(find)", "", "suite: tools."),
         (AGENT.replace("(", "(reasoning=R, "), "", "suite: R."),
         (
@@ -114,6 +121,12 @@ def test_two_calls_of_one_helper_are_two_prompts(project):
     ("path", "source"),
     [
         ("a.py", 'def f(q):\n    c.responses.create(instructions="You sort tickets.", input=q)'),
+        (
+            "a.js",
+            'import {Agent} from "@openai/agents"; '
+            'const f = new Agent({instructions: "You sort them."})',
+        ),
+        ("a.py", 'from agents import Agent\nf = Agent(instructions="You sort tickets.")'),
         ("a.js", 'const f = q => c.responses.create({instructions: "You sort them.", input: q})'),
     ],
 )

@@ -19,6 +19,7 @@ from gate.suites.prompts.code.sent_messages import (
     USER_CALL,
     USER_KEYS,
     Message,
+    calls_of,
     definition,
     flows,
     lists_of,
@@ -66,7 +67,7 @@ _NO_SETTING = re.compile(
     r"|metadata|service|role|content|max_(steps|turns)|stop_when|experimental_telemetry|store"
 )
 """At the call, anything else may change the reply."""
-_VAGUE = ("text", "format", "output", "schema", "effort")
+_VAGUE = ("text", "format", "output", "schema", "effort", "top_k")
 """Away from the call, these are likely to mean something else."""
 
 
@@ -157,7 +158,9 @@ def _holders(first: Message) -> list[Node]:
     """The calls or mappings that are given its messages. One that names no model may only log."""
     if first.is_option:
         return [owner_of(first.whole)]
-    uses = (use for one in lists_of(first.whole) for use in flows(one))
+    uses = [use for one in lists_of(first.whole) for use in flows(one)]
+    if any(isinstance(use.parent, ast.Return) for use in uses):
+        uses += [use for call in calls_of(first.whole.scope) for use in flows(call)]
     found = [owner_of(use) for use in uses if _is_message(option_name(use))]
     return [one for one in found if names_model([one])] or found
 

@@ -21,7 +21,13 @@ from gate.suites.prompts.code.call_settings import (
 from gate.suites.prompts.code.constants import Computed, NotConstant
 from gate.suites.prompts.code.expressions import Reader, Unreadable
 from gate.suites.prompts.code.inputs import outline
-from gate.suites.prompts.code.origins import is_positional, option_name, options, returned
+from gate.suites.prompts.code.origins import (
+    is_positional,
+    library_name,
+    option_name,
+    options,
+    returned,
+)
 from gate.suites.prompts.code.scopes import (
     FUNCTIONS,
     Node,
@@ -128,12 +134,13 @@ class Source(sent_messages.SentMessages):
         return read_settings(self._sending(key), self._code)
 
     def uses_responses(self, key: str) -> bool:
-        """Whether its call is one of the Responses API's."""
-        tables = (table for one in self._sending(key) for table in tables_of(one))
-        calls = (
-            one.func for table in tables for one in (table, table.parent) if hasattr(one, "func")
+        """Whether its call is one of the Responses API's, as those of OpenAI's agents are."""
+        called = (one for first in self._sending(key) for one in _called(first))
+        return any(
+            key_of(getattr(one, "value", None)) == "responses"
+            or re.match(r"(@openai/)?agents\.", library_name(one))
+            for one in called
         )
-        return any(key_of(getattr(one, "value", None)) == "responses" for one in calls)
 
     def may_hide(self, key: str, name: str) -> Node:
         """The code that may set it unread, if there is any."""
@@ -152,7 +159,7 @@ class Source(sent_messages.SentMessages):
         """The texts of the request that it belongs to, read or not."""
         nodes = self.names.get(self._full(key), [])[:1]
         parts = [one for m in self._sending(key) for one in self._parts(m)]
-        unread = (one for m in self._sending(key) for one in self._left_out(m, []))
+        unread = (one for m in self._sending(key) for one in self._left_out(m, []) + self._apart(m))
         parts += [part for one in unread for part in self._sources(one)]
         for node in [] if parts else nodes:
             own = [target, *self._passed_with(target)] if (target := target_of(node)) else [node]
@@ -163,14 +170,16 @@ class Source(sent_messages.SentMessages):
     def outline(self, key: str) -> Counter[str]:
         """Of all the code that its request depends on, apart from the model's name."""
         roots: list[Node] = []
+        unsent = () if self._sending(key) else self.names.get(self._full(key), ())
+        for use in (use for one in filter(None, map(target_of, unsent)) for use in uses_of(one)):
+            roots += [one for one in ancestors(use) if isinstance(one, ast.Call)][:1]
         for first in self._sending(key):
             roots += [m.whole for m in (first, *self._near(first))] + request_items(first)
             roots += [one for name, (one, _) in first.given.items() if isinstance(name, ast.arg)]
             tables = tables_of(first)
             named = (pair for table in tables for pair in options(table).items())
             roots += [one for name, one in named if name != "model" and not _is_function(one)]
-            helpers = (one.func for one in tables if isinstance(one, ast.Call))
-            roots += [] if names_model(tables) else helpers
+            roots += [] if names_model(tables) else _called(first)
             calls = (one for one in self._module.nodes if first.is_template)
             roots += [one for one in calls if _FILLS.fullmatch(key_of(getattr(one, "func", None)))]
         return outline(roots, self._code)
@@ -181,6 +190,12 @@ class Source(sent_messages.SentMessages):
         with contextlib.suppress(Unreadable):
             others += self._beside(first)
         return [node for one in others for node in self._sources(one.content, one.given)]
+
+    def _apart(self, first: Message) -> list[Node]:
+        """The file's system prompts, if it has none and may reach a call that adds one."""
+        is_open = first.role not in sent_messages.SYSTEM and not names_model(tables_of(first))
+        found = (m for m in self._inside(self._module) if m.role in sent_messages.SYSTEM)
+        return [one.whole for one in found if self._words(one)] if is_open else []
 
     def omissions(self, sent: list[Message], *, is_whole: bool) -> Iterator[str]:
         """Sentences for all that its suite lacks. `is_whole` is for a suite with `messages`."""
@@ -194,6 +209,13 @@ class Source(sent_messages.SentMessages):
             yield from (f"  {_shown(one)}" for one in rest)
         elif not is_whole and first.role in sent_messages.SYSTEM:
             yield "No user's message is seen with it. Sending a case's input as it is, is a guess."
+        for one in [one for one in self._apart(first) if one not in rest][:1]:
+            yield f"No system prompt is sent, but production may add {_shown(one)}"
+        if any(key_of(one).endswith("Agent") for one in _called(first)):
+            yield (
+                "An agent's framework may add text or settings of its own, such as a reasoning "
+                "effort. Add those to the suite, or gate the code as an application."
+            )
         if not names_model(tables_of(first)):
             yield "The model is chosen elsewhere. If it has settings there, add them to the suite."
         if is_positional(first.whole) and first.is_option and first.role in sent_messages.SYSTEM:
@@ -365,6 +387,12 @@ def _prompt(value: Any, expression: Node) -> CodePrompt:
     label = next(filter(None, map(_label, ancestors(expression))), "")
     role = "system" if re.search("(?i)system|instruction", label) else None
     return CodePrompt(Text((value,)) if is_filled else value, role)
+
+
+def _called(first: Message) -> list[Node]:
+    """What is called with its request. In JavaScript, the request is an argument."""
+    calls = (one for table in tables_of(first) for one in (table, table.parent))
+    return [one.func for one in calls if isinstance(one, ast.Call)]
 
 
 def _shown(node: Node) -> str:

@@ -156,10 +156,8 @@ class SentMessages:
         """The wording that the file passes for any parameter among these."""
         found: list[Node] = []
         for one in (one for one in sources if hasattr(one, "arg") and one not in given):
-            name = getattr(one.scope, "name", "") or key_of(target_of(one.scope.parent))
-            for use in one.file.mentions.get(name, ()):
-                if use in [getattr(use.parent, "func", None)]:
-                    found += origins.arguments(use.parent, one.scope, {}).get(one, ())[:1]
+            for call in calls_of(one.scope):
+                found += origins.arguments(call, one.scope, {}).get(one, ())[:1]
         return [one for one in found if self._has_words(one, 1)]
 
     def _with(self, message: Message) -> list[Message]:
@@ -282,6 +280,13 @@ def uses_of(target: Node, context: type = ast.Load) -> list[Node]:
     found = [n for n in target.file.mentions[key_of(target)] if type(n) is type(target)]
     found = [n for n in found if not isinstance(n, ast.Name) or target in scopes.bindings(n)]
     return sorted((n for n in found if isinstance(n.ctx, context)), key=position)
+
+
+def calls_of(function: Node) -> list[Node]:
+    """Those in its own file."""
+    name = getattr(function, "name", "") or key_of(target_of(function.parent))
+    uses = function.file.mentions.get(name, ())
+    return [use.parent for use in uses if use in [getattr(use.parent, "func", None)]]
 
 
 def flows(node: Node) -> list[Node]:
