@@ -101,6 +101,12 @@ def test_a_fragment_is_said_to_be_one(project):
     assert "a.py:3 puts BASE inside" in project.gate("init", "a.py::BASE", "--model", "m").out
 
 
+def test_a_missing_variable_is_said_with_the_code_that_it_stands_for(project):
+    project.write("cases.csv", CASES)
+    project.write("a.py", 'def f(n):\n    go(system="Be brief." if n > 1 else "Be very kind.")')
+    assert "if_n is for n > 1 (true or false)." in project.gate("init", "a.py", *FLAGS).err
+
+
 def test_a_document_in_the_system_prompt_is_not_taken_for_the_input(project):
     project.write("cases.csv", CASES)
     project.write("a.ts", "const f = (text) => go({system: `Answer from: ${text}`, messages});")

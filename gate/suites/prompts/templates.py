@@ -13,6 +13,7 @@ from gate.suites.limits import (
 from gate.suites.prompts.code.texts import Text, Variable, fill, variables
 from gate.suites.prompts.engines.template import JINJA, EngineTemplate, too_long
 from gate.suites.readers.files import Files
+from gate.text import shorten
 
 JINJA_ENDINGS = (".j2", ".jinja", ".jinja2")
 _PLACEHOLDER = re.compile(r"\{\{[ \t]*([^\W\d]\w*(?:\.\w+)*)[ \t]*\}\}")
@@ -111,7 +112,9 @@ class _CodeTemplate:
             return str(value) if is_ready else variable.write(value)
 
         if missing := sorted(self.names - {*values}):
-            raise missing_variables(self._path, missing)
+            code = {one.name: shorten(one.expression, 60) for one in variables(self._text)}
+            meanings = [f"{n} is for {code[n]}." for n in missing[:20] if code[n] != n]
+            raise InputError(" ".join([str(missing_variables(self._path, missing)), *meanings]))
         try:
             return fill(self._text, write)
         except (ValueError, KeyError, TypeError) as error:
