@@ -66,6 +66,7 @@ def settings(source, path="p.py", **keys):
             f"function f() {{ return {LISTED}; }}\ngo({{model, messages: f(), max_tokens: 9}});",
             {"max_tokens": 9},
         ),
+        ("p.py", f"def f():\n    Agent({SYSTEM}, model=Chat(top_p=1))", {"top_p": 1}),
         ("p.py", f"m = ChatLocal(llm=Endpoint(max_new_tokens=9))\n{CHAIN}", {"max_tokens": 9}),
         (
             "p.js",

@@ -103,7 +103,7 @@ def test_a_fragment_is_said_to_be_one(project):
 
 def test_a_missing_variable_is_said_with_the_code_that_it_stands_for(project):
     project.write("cases.csv", CASES)
-    project.write("a.py", 'def f(n):\n    go(system="Be brief." if n > 1 else "Be very kind.")')
+    project.write("a.py", 'def f(n):\n    go(system=f"Be {m}." if n > 1 else "Be very kind.")')
     assert "if_n is for n > 1 (true or false)." in project.gate("init", "a.py", *FLAGS).err
 
 

@@ -45,8 +45,9 @@ def start(project, source, name=""):
             'def send(m):\n    go(model="m", system="You sort tickets.", messages=m)\n'
             'def f(q, to=send):\n    to([dict(role="user", content=f"Sort this for us: {q}"), *m])',
             "::f",
-            "No system prompt is sent, but production may add a.py:2",
+            "Production may add this system prompt, which is not sent: a.py:2",
         ),
+        (AGENT + ASK.replace("go(", "Runner.run(a, "), "::ask", "which is not sent: a.py:1"),
         (AGENT + "a.add_tool(find)", "", "suite: tools."),
         (AGENT.replace("(", "(reasoning=R, "), "", "suite: R."),
         (
@@ -85,6 +86,7 @@ def test_what_the_suite_lacks_is_named(project, source, name, said):
         'c = Config(system_instruction="You sort tickets.")\n'
         '    go(model="m", contents=f"Ticket: {q}", config=c)',
         """go(system_prompt='You sort as {"a": 1}.', user_prompt=f"Ticket: {q}")""",
+        'prompt = f"Ticket: {q}"\n    llm.complete(prompt, system="You sort tickets.")',
         'go(system="You sort tickets.", prompt=USER.format(text=q))',
         'm = Model(model="m", system_instruction="You sort tickets.")\n'
         '    p = f"Ticket: {q}"\n    m.start_chat().send_message(p)',
@@ -120,14 +122,17 @@ def test_two_calls_of_one_helper_are_two_prompts(project):
 @pytest.mark.parametrize(
     ("path", "source"),
     [
-        ("a.py", 'def f(q):\n    c.responses.create(instructions="You sort tickets.", input=q)'),
+        (
+            "a.py",
+            'def f(q):\n    c.responses.create(model=m, instructions="You sort it.", input=q)',
+        ),
         (
             "a.js",
             'import {Agent} from "@openai/agents"; '
             'const f = new Agent({instructions: "You sort them."})',
         ),
         ("a.py", 'from agents import Agent\nf = Agent(instructions="You sort tickets.")'),
-        ("a.js", 'const f = q => c.responses.create({instructions: "You sort them.", input: q})'),
+        ("a.js", 'const f = q => post("/responses", {model, instructions: "Be brief.", input: q})'),
     ],
 )
 def test_the_api_is_the_one_that_the_code_calls(project, path, source):
@@ -148,6 +153,18 @@ def test_what_is_typed_at_a_terminal_is_named_after_its_variable(project):
         'who = input()\n    if rude: who = "You speak as a pirate."\n    go(system=who, prompt=q)'
     )
     assert "  who, for input()" in start(project, f"def f(q, rude):\n    {body}")
+
+
+def test_a_list_of_modes_is_answered_with_a_name_that_works(project):
+    project.write("a.js", 'export const MODES = [{id: "a", system: "You are a helpful clerk."}];')
+    named = project.gate("init", "a.js", "--model", "m").err.split()[-1].removesuffix(".")
+    assert "You are a helpful clerk." in project.gate("init", named, "--model", "m").out
+
+
+def test_a_true_cell_is_written_as_the_code_would(project):
+    project.write("cases.csv", "input,on,up,label\nHi,true,true,A\nHo,true,true,B\n")
+    project.write("a.py", 'def f(q):\n    go(system=f"Be so: {on} {str(up).lower()}", prompt=q)')
+    assert "Be so: True true" in project.gate("init", "a.py", *FLAGS).out
 
 
 def test_an_imported_template_is_never_left_to_a_case(project):

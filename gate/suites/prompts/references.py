@@ -58,10 +58,18 @@ def read_prompt(reference: str, files: Files) -> tuple[str | Text, list[str]]:
     if not isinstance(value, str):
         inside = f" {suggest('', (f'{key}.{k}' for k in value))}" if isinstance(value, dict) else ""
         if isinstance(value, list):
-            inside = f" For a list of messages, write `messages: {reference}`."
+            inside = _advice_for_a_list(value, reference)
         raise InputError(f"{path}::{key} is not text. Name a string.{inside}")
     require_whole_characters(value, path)
     return str(value), read
+
+
+def _advice_for_a_list(items: list[Any], reference: str) -> str:
+    first = items[0] if items and isinstance(items[0], dict) else {}
+    texts = {name: len(text) for name, text in first.items() if isinstance(text, str)}
+    if texts and "role" not in first:
+        return f" The first item's is {reference}.0.{max(texts, key=texts.__getitem__)}."
+    return f" For a list of messages, write `messages: {reference}`."
 
 
 @lru_cache(maxsize=4)

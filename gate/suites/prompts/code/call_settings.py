@@ -54,7 +54,7 @@ _ONLY_NAMED = {
 }
 """By the suite's word for each, where it has another."""
 _GROUP = re.compile(
-    r"(generation_|inference_|output_)?config|options|llm|reasoning|model_(settings|kwargs)"
+    r"(generation_|inference_|output_)?config|options|llm|reasoning|model(_settings|_kwargs)?"
 )
 _ADDS_A_TOOL = re.compile(r"((add|register)_)?tool(_plain|set)?|(add|register)_(tools|function)")
 _CHAT_MODEL = re.compile(
@@ -63,7 +63,7 @@ _CHAT_MODEL = re.compile(
 _NO_SETTING = re.compile(
     r"(\w+_)?(key|url|base|version|endpoint|host|headers|timeout|retries|signal|client|id|name)"
     r"|(model|stream|on|azure)_\w+|input_(variables|types)|\w+_guardrails|deps_type|message"
-    r"|model|stream(ing)?|description|history|verbose|callbacks"
+    r"|stream(ing)?|description|history|verbose|callbacks"
     r"|metadata|service|role|content|max_(steps|turns)|stop_when|experimental_telemetry|store"
 )
 """At the call, anything else may change the reply."""
@@ -214,6 +214,8 @@ def _elsewhere(
     """Settings outside any request: in its function or, if a model is made apart, in its file."""
     homes = {first.whole.scope, *(call.scope for call, _ in first.given.values())}
     inside = {n for table in tables for one in options(table).values() for n in ast.walk(one)}
+    routes = (one for home in homes for one in getattr(home, "decorator_list", ()))
+    inside |= {node for one in routes for node in ast.walk(one)}
     for node in (one for home in homes for one in home.file.nodes[1:] if one not in inside):
         if not (in_file or node.scope in homes):
             continue

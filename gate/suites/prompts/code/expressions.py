@@ -108,8 +108,8 @@ class Reader(Origins):
         return self._left_to_case(node, given, name, style)
 
     def _left_to_case(self, node: Node, given: Arguments, name: str, style: str = "") -> Variable:
-        is_python = node.file.is_python
         source = written(node)
+        is_python = node.file.is_python and not source.endswith(".lower()")  # `True`, or `true`.
         write: Any = as_json if "JSON.stringify" in source else str if is_python else as_string
         write = json.dumps if "json.dumps" in source else style.format if style else write
         shown = f"{source}{style[1:-1]}"

@@ -134,13 +134,13 @@ class Source(sent_messages.SentMessages):
         return read_settings(self._sending(key), self._code)
 
     def uses_responses(self, key: str) -> bool:
-        """Whether its call is one of the Responses API's, as those of OpenAI's agents are."""
-        called = (one for first in self._sending(key) for one in _called(first))
-        return any(
-            key_of(getattr(one, "value", None)) == "responses"
-            or re.match(r"(@openai/)?agents\.", library_name(one))
-            for one in called
-        )
+        """Whether its call is one of the Responses API's, as OpenAI's agents' are by default."""
+        sent, source = self._sending(key), self._module.source
+        if any({"model", "input"} <= {*options(one)} for m in sent for one in tables_of(m)):
+            return b"responses" in source
+        names = (library_name(one) for m in sent for one in _called(m))
+        is_agent = any(re.match(r"(@openai/)?agents\.", name) for name in names)
+        return is_agent and not re.search(rb"(?i)chat_?completions|litellm", source)
 
     def may_hide(self, key: str, name: str) -> Node:
         """The code that may set it unread, if there is any."""
@@ -192,10 +192,12 @@ class Source(sent_messages.SentMessages):
         return [node for one in others for node in self._sources(one.content, one.given)]
 
     def _apart(self, first: Message) -> list[Node]:
-        """The file's system prompts, if it has none and may reach a call that adds one."""
-        is_open = first.role not in sent_messages.SYSTEM and not names_model(tables_of(first))
+        """The file's system prompts that a call which is not read may add to its messages."""
+        is_system = first.role in sent_messages.SYSTEM
+        if (is_system and first.is_option) or names_model(tables_of(first)):
+            return []
         found = (m for m in self._inside(self._module) if m.role in sent_messages.SYSTEM)
-        return [one.whole for one in found if self._words(one)] if is_open else []
+        return [one.whole for one in found if self._words(one) and (one.is_option or not is_system)]
 
     def omissions(self, sent: list[Message], *, is_whole: bool) -> Iterator[str]:
         """Sentences for all that its suite lacks. `is_whole` is for a suite with `messages`."""
@@ -210,7 +212,7 @@ class Source(sent_messages.SentMessages):
         elif not is_whole and first.role in sent_messages.SYSTEM:
             yield "No user's message is seen with it. Sending a case's input as it is, is a guess."
         for one in [one for one in self._apart(first) if one not in rest][:1]:
-            yield f"No system prompt is sent, but production may add {_shown(one)}"
+            yield f"Production may add this system prompt, which is not sent: {_shown(one)}"
         if any(key_of(one).endswith("Agent") for one in _called(first)):
             yield (
                 "An agent's framework may add text or settings of its own, such as a reasoning "

@@ -27,6 +27,7 @@ from gate.suites.prompts.code.scopes import (
     position,
     target_of,
 )
+from gate.suites.prompts.code.texts import INPUT_NAME
 from gate.suites.readers.files import Files
 
 SENT_AS_WRITTEN = re.compile(r"system(_?[iI]nstruction)?|instructions|preamble")
@@ -245,7 +246,7 @@ def request_items(first: Message) -> list[Node]:
     tables = map(options_around, [whole, *_configs(whole)])
     own = next((_items(one[key]) for one in tables for key in USER_KEYS if key in one), [])
     uses = (some for name, some in whole.file.mentions.items() if _ASKS.fullmatch(name))
-    calls = (_asked(one.parent) for some in uses for one in some)
+    calls = map(_asked, {owner_of(whole), *(one.parent for some in uses for one in some)})
     asked = [text for maker, text in calls if whole in options(maker).values()]
     return items + (own or asked * (len(asked) == 1))
 
@@ -260,16 +261,24 @@ def _configs(option: Node) -> list[Node]:
 
 
 def _asked(call: Node) -> tuple[Node, Node]:
-    """For `agent.run(text)` or `Runner.run(agent, text)`: what made the agent, and the text."""
+    """For `agent.run(text)` or `Runner.run(agent, text)`: what made the agent, and the text.
+    In `complete(prompt, system=...)`, the call is its own maker."""
+    if isinstance(call, ast.Call) and call.args and _has_system(call):
+        is_text = INPUT_NAME.search(key_of(call.args[0])) or type(call.args[0]) is ast.JoinedStr
+        return (call, call.args[0]) if is_text else (None, None)
     if isinstance(call, ast.Call) and _ASKS.fullmatch(key_of(call.func)):
         for agent, text in itertools.pairwise([getattr(call.func, "value", None), *call.args[:2]]):
             maker = definition(agent)
             maker = maker.value if isinstance(maker, ast.Await) else maker
             if key_of(opens := getattr(maker, "func", None)) in ("start_chat", "startChat"):
                 maker = definition(getattr(opens, "value", None))
-            if any(SYSTEM_KEY.fullmatch(name or "") for name in options(maker)):
+            if _has_system(maker):
                 return maker, text
     return None, None
+
+
+def _has_system(call: Node) -> bool:
+    return any(SYSTEM_KEY.fullmatch(name or "") for name in options(call))
 
 
 def _is_member(node: Node) -> bool:
