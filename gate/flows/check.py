@@ -90,7 +90,7 @@ async def gather_evidence(
 
 def _blind_to_tools(plan: SuitePlan, source: LiveReplies) -> list[str]:
     cases = [comparison.head for comparison in plan.comparisons]
-    if not any(c.tools or c.kind == "calls_tool" for one in cases for c in one.grading.checks):
+    if not any(case.grading.checks_tools for case in cases):
         return []
     asked = {case.request.fingerprint for case in cases}
     found = (replies for key, replies in source.replies.by_key.items() if key[1] in asked)

@@ -96,7 +96,7 @@ class CaseBuilder:
         require_results(grading, case.tool_results, self._offered or (), location)
         with location.at():
             request = self.request_for(case)
-        if request.app and any(c.tools or c.kind == "calls_tool" for c in grading.checks):
+        if request.app and grading.checks_tools:
             request = replace(request, checks_tools=True)
         case = replace(case, request=request)
         if not self._is_graded_alone(case):

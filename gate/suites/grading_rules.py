@@ -183,6 +183,10 @@ class Grading:
         return tuple(grader.value["provider"] for grader in graders if not grader.code)
 
     @property
+    def checks_tools(self) -> bool:
+        return any(check.tools or check.kind == "calls_tool" for check in self.checks)
+
+    @property
     def runs_code(self) -> bool:
         return any(grader.code for check in self.checks for grader in check.graders)
 

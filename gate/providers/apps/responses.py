@@ -219,9 +219,8 @@ def _lists_of_calls(value: Any, depth: int = 8) -> Iterator[list[Any]]:
                 yield item or []
             else:
                 yield from _lists_of_calls(item, depth - 1)
-    elif (
-        isinstance(value, list) and depth
-    ):  # Calls before the user's message are an earlier turn's.
+    elif isinstance(value, list) and depth:
+        # Calls before the user's message are an earlier turn's.
         for item in reversed([*takewhile(lambda one: not _is_users(one), reversed(value))]):
             yield from _lists_of_calls(item, depth - 1)
 

@@ -24,6 +24,7 @@ from gate.suites.prompts.code.sent_messages import (
     flows,
     lists_of,
     owner_of,
+    uses_as_config,
 )
 
 _NUMBER = (int, float)
@@ -168,8 +169,7 @@ def _holders(first: Message) -> list[Node]:
 def _tables(first: Message, holder: Node) -> list[Node]:
     """The holder of the request, if it has one, and all that group its settings."""
     found = [holder] if holder else []
-    configs = [use for one in found for use in flows(one) if option_name(use) == "config"]
-    found += map(owner_of, configs[:1])
+    found += map(owner_of, uses_as_config(holder)[:1] if holder else ())
     calls: list[Node] = [one for one in first.whole.file.nodes if isinstance(one, ast.Call)]
     # Gemini's older SDK takes the system prompt in one call, and the input in another.
     own = (one for one in calls if one.scope is first.whole.scope)

@@ -135,10 +135,11 @@ class Source(sent_messages.SentMessages):
 
     def uses_responses(self, key: str) -> bool:
         """Whether its call is one of the Responses API's, as OpenAI's agents' are by default."""
-        sent, source = self._sending(key), self._module.source
-        if any({"model", "input"} <= {*options(one)} for m in sent for one in tables_of(m)):
+        tables = [table for message in self._sending(key) for table in tables_of(message)]
+        source = self._module.source
+        if any({"model", "input"} <= {*options(one)} for one in tables):
             return b"responses" in source
-        names = (library_name(one) for m in sent for one in _called(m))
+        names = map(library_name, _called(tables))
         is_agent = any(re.match(r"(@openai/)?agents\.", name) for name in names)
         return is_agent and not re.search(rb"(?i)chat_?completions|litellm", source)
 
@@ -179,7 +180,7 @@ class Source(sent_messages.SentMessages):
             tables = tables_of(first)
             named = (pair for table in tables for pair in options(table).items())
             roots += [one for name, one in named if name != "model" and not _is_function(one)]
-            roots += [] if names_model(tables) else _called(first)
+            roots += [] if names_model(tables) else _called(tables)
             calls = (one for one in self._module.nodes if first.is_template)
             roots += [one for one in calls if _FILLS.fullmatch(key_of(getattr(one, "func", None)))]
         return outline(roots, self._code)
@@ -213,12 +214,13 @@ class Source(sent_messages.SentMessages):
             yield "No user's message is seen with it. Sending a case's input as it is, is a guess."
         for one in [one for one in self._apart(first) if one not in rest][:1]:
             yield f"Production may add this system prompt, which is not sent: {_shown(one)}"
-        if any(key_of(one).endswith("Agent") for one in _called(first)):
+        tables = tables_of(first)
+        if any(key_of(one).endswith("Agent") for one in _called(tables)):
             yield (
                 "An agent's framework may add text or settings of its own, such as a reasoning "
                 "effort. Add those to the suite, or gate the code as an application."
             )
-        if not names_model(tables_of(first)):
+        if not names_model(tables):
             yield "The model is chosen elsewhere. If it has settings there, add them to the suite."
         if is_positional(first.whole) and first.is_option and first.role in sent_messages.SYSTEM:
             yield f"The roles are guessed from the arguments' names in {_shown(first.whole.parent)}"
@@ -391,9 +393,9 @@ def _prompt(value: Any, expression: Node) -> CodePrompt:
     return CodePrompt(Text((value,)) if is_filled else value, role)
 
 
-def _called(first: Message) -> list[Node]:
-    """What is called with its request. In JavaScript, the request is an argument."""
-    calls = (one for table in tables_of(first) for one in (table, table.parent))
+def _called(tables: list[Node]) -> list[Node]:
+    """What is called with a request. In JavaScript, the request is an argument."""
+    calls = (one for table in tables for one in (table, table.parent))
     return [one.func for one in calls if isinstance(one, ast.Call)]
 
 

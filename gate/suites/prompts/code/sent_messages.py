@@ -92,7 +92,7 @@ class SentMessages:
         whole = message.whole
         is_added = key_of(getattr(whole.parent, "func", None)) in origins.ADDING
         is_later = is_added and branch(whole) is not whole.scope
-        return self._words(message) > 3 and not is_later and _asked(whole.parent)[1] is not whole
+        return self._words(message) > 3 and not is_later and not _is_asked(whole)
 
     def _passed_with(self, target: Node) -> list[Node]:
         """The worded arguments of the calls that this name is given to."""
@@ -129,7 +129,7 @@ class SentMessages:
             message = self._message(item)
             is_certain = branch(item) in (item.file, *blocks)
             inner = filter(None, map(self._message, self._sources(item, first.given)))
-            if message and (is_certain or _asked(item.parent)[1] is item):
+            if message and (is_certain or _is_asked(item)):
                 found.append(replace(message, given=first.given))
             elif any(map(self._words, inner)) or "Template" in key_of(getattr(item, "func", None)):
                 raise Unreadable(place(item))
@@ -209,13 +209,13 @@ class SentMessages:
             return None
         is_request = {"model", *USER_KEYS} & beside
         if SYSTEM_KEY.fullmatch(name) and (
-            is_request or _configs(node) or self._has_words(node, 3)
+            is_request or uses_as_config(owner_of(node)) or self._has_words(node, 3)
         ):
             return Message("system", _only_text(node), node, is_option=True)
         is_user = name in USER_KEYS[1:] and any(map(_SYSTEM_OR_MODEL.fullmatch, beside))
         if isinstance(call, ast.Call) and call.args[:1] == [node] and not name:
             is_user = bool(USER_CALL.fullmatch(key_of(call.func)))
-        is_user = is_user or _asked(call)[1] is node
+        is_user = is_user or _is_asked(node)
         is_text = is_user and not isinstance(definition(node), ast.List | ast.Dict)
         return Message("user", node, node, is_option=True) if is_text else None
 
@@ -243,21 +243,23 @@ def request_items(first: Message) -> list[Node]:
     items = next((one for one in map(_items, lists) if whole in one), [whole])
     if not (first.is_option and first.role in SYSTEM):
         return items
-    tables = map(options_around, [whole, *_configs(whole)])
+    tables = map(options_around, [whole, *uses_as_config(owner_of(whole))])
     own = next((_items(one[key]) for one in tables for key in USER_KEYS if key in one), [])
+    if own:
+        return items + own
     uses = (some for name, some in whole.file.mentions.items() if _ASKS.fullmatch(name))
     calls = map(_asked, {owner_of(whole), *(one.parent for some in uses for one in some)})
     asked = [text for maker, text in calls if whole in options(maker).values()]
-    return items + (own or asked * (len(asked) == 1))
+    return items + asked if len(asked) == 1 else items
 
 
 def owner_of(option: Node) -> Node:
     return option.parent.parent if hasattr(option.parent, "arg") else option.parent
 
 
-def _configs(option: Node) -> list[Node]:
-    """Where the call or mapping that has this option is given to another, as its `config`."""
-    return [one for one in flows(owner_of(option)) if option_name(one) == "config"]
+def uses_as_config(table: Node) -> list[Node]:
+    """Where this call or mapping is given to another, as its `config`."""
+    return [one for one in flows(table) if option_name(one) == "config"]
 
 
 def _asked(call: Node) -> tuple[Node, Node]:
@@ -275,6 +277,10 @@ def _asked(call: Node) -> tuple[Node, Node]:
             if _has_system(maker):
                 return maker, text
     return None, None
+
+
+def _is_asked(text: Node) -> bool:
+    return _asked(text.parent)[1] is text
 
 
 def _has_system(call: Node) -> bool:
